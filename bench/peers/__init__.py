@@ -1,0 +1,1 @@
+"""Other tools, training the reference workloads. Run one as `python -m peers.NAME` in bench/."""
