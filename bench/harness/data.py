@@ -1,0 +1,57 @@
+"""The click logs, made on first use and kept in build/bench/data."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.paths import BENCH, WORK, scratch
+from harness.process import note, run
+
+DATA = WORK / "data"
+
+
+@dataclass(frozen=True)
+class ClickLog:
+    rows: int
+    seed: int = 1
+    max_values: int | None = None
+
+    def path(self) -> Path:
+        cap = f"-max{self.max_values}" if self.max_values else ""
+        path = DATA / f"clicks-{self.rows}-seed{self.seed}{cap}.tsv"
+        if not path.exists():
+            note(f"making {path.name}")
+            options = [f"--rows={self.rows}", f"--seed={self.seed}"]
+            if self.max_values:
+                options.append(f"--max-values={self.max_values}")
+            with scratch() as folder:
+                run([sys.executable, BENCH / "make_clicks.py", folder / path.name, *options])
+                DATA.mkdir(exist_ok=True)
+                (folder / path.name).rename(path)
+        return path
+
+
+TEST = ClickLog(200_000, seed=2)
+WARM_UP = ClickLog(20_000)
+
+
+def as_libsvm(train: ClickLog) -> tuple[Path, Path]:
+    """Return `train` and the test log as libsvm text, with one numbering of the features."""
+    source = train.path()
+    targets = source.with_suffix(".libsvm"), source.with_suffix(".test.libsvm")
+    if not all(target.exists() for target in targets):
+        note(f"making {targets[0].name}")
+        with scratch() as folder:
+            drafts = [folder / target.name for target in targets]
+            run([sys.executable, "-m", "peers.to_libsvm", source, TEST.path(), *drafts])
+            for draft, target in zip(drafts, targets, strict=True):
+                draft.rename(target)
+    return targets
+
+
+def cached(path: Path) -> Path:
+    """Read `path` into the page cache, so that no contestant waits for the disk."""
+    with path.open("rb", buffering=0) as file:
+        while file.read(1 << 20):
+            pass
+    return path

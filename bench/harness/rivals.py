@@ -1,0 +1,93 @@
+"""The list of peers, and how one is measured."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import data, envs
+from harness.paths import BENCH, WORK, scratch
+from harness.process import RunError, run
+from harness.results import Result
+from peers.common import CORES, MODELS, SCORES_FILE
+
+# No telemetry, and no search for a cloud's metadata service or the user's credentials.
+OFFLINE = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_ACCESS_KEY_ID": "unused",
+    "AWS_SECRET_ACCESS_KEY": "unused",
+    "NO_GCE_CHECK": "true",
+    "GOOGLE_AUTH_TOKEN_FOR_TESTING": "unused",
+    "DO_NOT_TRACK": "1",
+}
+
+TUNING = {
+    # Huge pages for the tables, and freed memory kept for the next step.
+    "GLIBC_TUNABLES": (
+        "glibc.malloc.hugetlb=1"
+        f":glibc.malloc.mmap_threshold={32 << 20}"
+        f":glibc.malloc.trim_threshold={1 << 30}"
+    ),
+    "OMP_NUM_THREADS": str(CORES),
+    "TF_ENABLE_ONEDNN_OPTS": "1",  # Off by default on AMD processors.
+    "TF_CPP_MIN_LOG_LEVEL": "2",
+    "TORCHINDUCTOR_CACHE_DIR": str(WORK / "compiled"),
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",  # A pool of compilers would start beside the steps.
+}
+
+
+def _variables() -> dict[str, str]:
+    # torch.compile needs a compiler, and the system may have none.
+    compiler = next(Path(sys.prefix, "bin").glob("*-conda-linux-gnu-g++"), None)
+    return OFFLINE | TUNING | ({"CXX": str(compiler)} if compiler else {})
+
+
+@dataclass(frozen=True)
+class Peer:
+    module: str
+    options: tuple[str, ...] = ()
+    environment: str | None = None  # None for the project's own.
+    models: tuple[str, ...] = MODELS
+    libsvm: bool = False
+
+    def measure(self, model: str, log: data.ClickLog) -> Result:
+        """Train one epoch and find the test AUC.
+
+        An untimed run on a small file comes first. It loads the libraries from disk and fills
+        torch.compile's cache.
+        """
+        with scratch() as folder:
+            run(self._command("train", model, self._files(data.WARM_UP)[0], folder), _variables())
+        train, test = self._files(log)
+        with scratch() as folder:
+            finished = run(self._command("train", model, data.cached(train), folder), _variables())
+            line = finished.json("version", "rows", "step_seconds")
+            if line["rows"] not in {None, log.rows}:
+                raise RunError(f"trained on {line['rows']} rows of {log.rows}")
+            run(self._command("predict", model, test, folder), _variables())
+            auc = run([sys.executable, BENCH / "score.py", data.TEST.path(), folder / SCORES_FILE])
+        return Result(
+            rows=log.rows,
+            seconds=finished.seconds,
+            step_seconds=line["step_seconds"],
+            peak_bytes=finished.peak_bytes,
+            auc=float(auc.stdout),
+            version=line["version"],
+        )
+
+    def _files(self, log: data.ClickLog) -> tuple[Path, Path]:
+        return data.as_libsvm(log) if self.libsvm else (log.path(), data.TEST.path())
+
+    def _command(self, action: str, model: str, file: Path, folder: Path) -> list[str | Path]:
+        python = envs.python_of(self.environment) if self.environment else sys.executable
+        return [python, "-m", f"peers.{self.module}", action, model, file, folder, *self.options]
+
+
+PEERS = {
+    "torch": Peer("torch_peer"),
+    "torch-compiled": Peer("torch_peer", ("--compile",)),
+    "torch-default-matmul": Peer("torch_peer", ("--matmul=default",), models=("deepfm", "dlrm")),
+    "fbgemm": Peer("fbgemm_peer", environment="fbgemm"),
+    "fbgemm-compiled": Peer("fbgemm_peer", ("--compile",), environment="fbgemm"),
+    "estimator": Peer("estimator_peer", environment="estimator"),
+    "xlearn": Peer("xlearn_peer", environment="xlearn", models=("fm",), libsvm=True),
+}

@@ -1,0 +1,26 @@
+"""The reference workloads: their default sizes and their arithmetic."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from peers import common
+
+DEFAULT_ROWS = {"fm": 5_000_000, "deepfm": 1_000_000, "dlrm": 1_000_000, "scaling": 1_000_000}
+SCALING_FACTOR = 10
+SCALING_MAX_VALUES = 1000
+
+
+def _multiply_adds(widths: Sequence[int]) -> int:
+    return sum(a * b for a, b in pairwise(widths))
+
+
+_DOTS = (common.FIELDS + 1) * common.FIELDS // 2 * common.DIM
+_FORWARD = {
+    "deepfm": _multiply_adds(common.DEEPFM_LAYERS),
+    "dlrm": _multiply_adds(common.DLRM_BOTTOM_LAYERS)
+    + _DOTS
+    + _multiply_adds(common.DLRM_TOP_LAYERS),
+}
+
+# Two operations for each multiply-add, in the forward product and both backward products.
+FLOPS_PER_ROW = {model: 2 * 3 * count for model, count in _FORWARD.items()}
