@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(fitmill VERSION 0.1.0 LANGUAGES CXX)
+
+option(FITMILL_ENGINE "Build the folders that need LibTorch" ON)
+option(FITMILL_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+set(FITMILL_SANITIZERS "" CACHE STRING "The value of -fsanitize=")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# No contraction: a * b + c must round alike wherever the compiler inlines it.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+add_link_options(LINKER:--as-needed)
+if(FITMILL_SANITIZERS)
+  add_compile_options(-fsanitize=${FITMILL_SANITIZERS} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${FITMILL_SANITIZERS})
+endif()
+
+include(cmake/dependencies.cmake)
+add_subdirectory(src)
+
+if(FITMILL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  if(FITMILL_ENGINE)
+    add_subdirectory(bench)
+    add_subdirectory(examples)
+  endif()
+endif()

@@ -1,0 +1,25 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(hwy REQUIRED)
+find_package(CLI11 REQUIRED)
+
+# Inlined, because most keys are hashed from a few bytes.
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+add_library(fitmill_xxhash INTERFACE)
+target_include_directories(fitmill_xxhash SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(fitmill_xxhash INTERFACE XXH_INLINE_ALL)
+
+if(FITMILL_ENGINE)
+  find_package(LibArchive REQUIRED)
+
+  # Not find_package(Torch), which probes for CUDA, MKL and protobuf and changes the global flags.
+  find_path(TORCH_INCLUDE_DIR ATen/ATen.h REQUIRED)
+  find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
+  find_library(C10_LIBRARY c10 REQUIRED)
+  add_library(fitmill_torch INTERFACE)
+  target_include_directories(fitmill_torch SYSTEM INTERFACE
+    ${TORCH_INCLUDE_DIR} ${TORCH_INCLUDE_DIR}/torch/csrc/api/include)
+  target_link_libraries(fitmill_torch INTERFACE ${TORCH_CPU_LIBRARY} ${C10_LIBRARY})
+endif()

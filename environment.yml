@@ -1,0 +1,33 @@
+# The whole toolchain. `./dev` makes this environment in .env/ and remakes it when this file changes.
+name: fitmill
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - gxx_linux-64=16.2.0
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  # Libraries
+  - libtorch=2.14.1=cpu*
+  - libhwy=1.4.0
+  - xxhash=0.8.3
+  - fmt=12.1.0
+  - cli11=2.7.2
+  - yaml-cpp=0.8.0
+  - nlohmann_json=3.12.0
+  - libarchive=3.8.7=lgpl*
+  # Tests, their oracles, benchmarks and lint
+  - gtest=1.18.0
+  - benchmark=1.9.5
+  - clang-tools=22.1.0
+  - python=3.13
+  - numpy=2.5.4
+  - pytorch=2.14.1=cpu*
+  - pyarrow=25.0.0
+  - scikit-learn=1.9.1
+  - safetensors=0.7.0
+  - pytest=9.1.1
+  - ruff=0.16.9
+  - mypy=1.20.0

@@ -1,0 +1,33 @@
+# Each folder is a library, which may use only what it is linked to here.
+function(fitmill_folder name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(fitmill_${name} STATIC ${sources})
+  add_library(fitmill::${name} ALIAS fitmill_${name})
+  target_compile_features(fitmill_${name} PUBLIC cxx_std_20)
+  target_include_directories(fitmill_${name}
+    PUBLIC ${PROJECT_SOURCE_DIR}/include
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(fitmill_${name} ${ARGN})
+endfunction()
+
+fitmill_folder(base
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE yaml-cpp::yaml-cpp)
+fitmill_folder(kernels PUBLIC fitmill_base PRIVATE hwy::hwy)
+fitmill_folder(features PUBLIC fitmill_base PRIVATE fitmill_xxhash)
+fitmill_folder(embedding PUBLIC fitmill_kernels)
+fitmill_folder(metrics PUBLIC fitmill_base PRIVATE hwy::hwy_contrib hwy::hwy)
+fitmill_folder(storage PUBLIC fitmill_base)
+fitmill_folder(data PUBLIC fitmill_storage fitmill_features PRIVATE fitmill_kernels fitmill_xxhash)
+
+if(FITMILL_ENGINE)
+  fitmill_folder(models
+    PUBLIC fitmill_features fitmill_embedding fitmill_metrics fitmill_torch)
+  fitmill_folder(bundle PUBLIC fitmill_models PRIVATE LibArchive::LibArchive fitmill_xxhash)
+  fitmill_folder(estimator PUBLIC fitmill_bundle fitmill_data)
+  add_subdirectory(cli)
+endif()
+
+# The targets left out add nothing for fp32, or have vectors of no fixed size.
+target_compile_definitions(fitmill_kernels PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")

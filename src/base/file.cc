@@ -1,0 +1,167 @@
+#include "fitmill/base/file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <utility>
+
+#include "fitmill/base/error.h"
+#include "fitmill/base/text.h"
+
+namespace fitmill {
+namespace {
+
+std::filesystem::path folder_of(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+struct stat status_of(int descriptor, const std::string& path) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) throw Error::from_errno("read", path);
+  return status;
+}
+
+// Renaming over a link or a device would replace the link or the device itself.
+std::filesystem::path replaceable(std::filesystem::path path) {
+  if (!std::filesystem::is_directory(folder_of(path))) {
+    throw Error(Location{path}, "cannot write: there is no folder {}",
+                quote(folder_of(path).string()));
+  }
+  if (!std::filesystem::exists(path)) return path;
+  if (!std::filesystem::is_regular_file(path)) {
+    throw Error(Location{path}, "cannot write: this is not an ordinary file");
+  }
+  return std::filesystem::canonical(path);
+}
+
+}  // namespace
+
+File::File(const std::filesystem::path& path, int flags, int mode)
+    : path_(path), descriptor_(open(path.c_str(), flags | O_CLOEXEC, mode)) {
+  if (descriptor_ < 0) throw Error::from_errno((flags & O_CREAT) != 0 ? "create" : "open", path_);
+}
+
+File::File(const std::filesystem::path& path) : File(path, O_RDONLY) {}
+
+File::~File() { close(descriptor_); }
+
+uint64_t File::size() const { return status_of(descriptor_, path_).st_size; }
+
+int64_t File::modified_ns() const {
+  const timespec time = status_of(descriptor_, path_).st_mtim;
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+bool File::try_read_at(uint64_t offset, std::span<const std::span<char>> parts) const {
+  std::vector<iovec> targets;
+  targets.reserve(parts.size());
+  ssize_t total = 0;
+  for (const std::span<char> part : parts) {
+    targets.push_back({part.data(), part.size()});
+    total += part.size();
+  }
+  return preadv(descriptor_, targets.data(), targets.size(), offset) == total;
+}
+
+void File::read_at(uint64_t offset, std::span<char> out) const {
+  while (!out.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(descriptor_, out.data(), out.size(), offset));
+    if (count < 0) throw Error::from_errno("read", path_);
+    if (count == 0) throw Error(Location{path_}, "the file became shorter while it was being read");
+    out = out.subspan(count);
+    offset += count;
+  }
+}
+
+void File::write_at(uint64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(pwrite(descriptor_, bytes.data(), bytes.size(), offset));
+    if (count < 0) throw Error::from_errno("write", path_);
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+std::string File::read_all(uint64_t limit) const {
+  std::string text;
+  // Not by `size`, which is 0 for a pipe.
+  while (true) {
+    const size_t filled = text.size();
+    text.resize(filled + (size_t{64} << 10));
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(read(descriptor_, &text[filled], text.size() - filled));
+    if (count < 0) throw Error::from_errno("read", path_);
+    text.resize(filled + count);
+    if (count == 0) return text;
+    if (text.size() > limit) {
+      throw Error(Location{path_}, "the file is over the limit of {} bytes", with_commas(limit));
+    }
+  }
+}
+
+Mapping File::map() const { return Mapping::of_file(descriptor_, size()); }
+
+void File::start_reading(uint64_t offset, uint64_t size) const {
+  posix_fadvise(descriptor_, offset, size, POSIX_FADV_WILLNEED);
+}
+
+void File::start_writing(uint64_t offset, uint64_t size) const {
+  sync_file_range(descriptor_, offset, size, SYNC_FILE_RANGE_WRITE);
+}
+
+void File::sync() const {
+  if (fsync(descriptor_) != 0) throw Error::from_errno("write", path_);
+}
+
+bool File::try_lock() const {
+  if (flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno == EWOULDBLOCK) return false;
+  throw Error::from_errno("lock", path_);
+}
+
+AtomicFile::AtomicFile(std::filesystem::path path)
+    : path_(replaceable(std::move(path))), draft_(draft_path(path_), O_WRONLY | O_CREAT | O_EXCL) {
+  // A private file stays private when it is replaced.
+  if (std::filesystem::exists(path_)) {
+    std::filesystem::permissions(draft_.path(), std::filesystem::status(path_).permissions());
+  }
+}
+
+AtomicFile::~AtomicFile() { unlink(draft_.path().c_str()); }
+
+void AtomicFile::append(std::string_view bytes) {
+  constexpr uint64_t kFlushBytes = uint64_t{8} << 20;
+  draft_.write_at(size_, bytes);
+  size_ += bytes.size();
+  // The disk works while the caller produces more, so that `commit` has little to wait for.
+  if (size_ - flushed_ >= kFlushBytes) {
+    draft_.start_writing(flushed_, size_ - flushed_);
+    flushed_ = size_;
+  }
+}
+
+void AtomicFile::commit_as(const std::filesystem::path& path) {
+  draft_.sync();
+  if (rename(draft_.path().c_str(), path.c_str()) != 0) throw Error::from_errno("write", path);
+  File(folder_of(path)).sync();
+}
+
+std::filesystem::path draft_path(const std::filesystem::path& path) {
+  return folder_of(path) / fmt::format(".{}.{:08x}.draft", path.filename().string().substr(0, 200),
+                                       std::random_device()());
+}
+
+void make_folder(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  errno = error.value();
+  if (error) throw Error::from_errno("make this folder", path);
+}
+
+}  // namespace fitmill

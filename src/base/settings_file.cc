@@ -1,0 +1,76 @@
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <set>
+
+#include "fitmill/base/error.h"
+#include "fitmill/base/file.h"
+#include "fitmill/base/settings.h"
+#include "fitmill/base/text.h"
+
+namespace fitmill {
+namespace {
+
+constexpr uint64_t kLargestConfig = uint64_t{4} << 20;
+
+void assign_node(const Setting& setting, const YAML::Node& value) {
+  if (value.IsScalar()) return setting.assign(value.Scalar());
+  if (!value.IsSequence()) throw Error("{}: expected a value or a list of values", setting.key());
+  std::vector<std::string> items;
+  size_t bytes = 0;
+  for (const YAML::Node& item : value) {
+    if (!item.IsScalar()) {
+      throw Error("{}: expected a list of plain values", setting.key())
+          .with_hint("put quotes round words that YAML reserves, such as \"null\"");
+    }
+    bytes += items.emplace_back(item.Scalar()).size();
+    // Aliases can repeat a long value.
+    if (bytes > kLargestConfig) throw Error("{}: the list is too long", setting.key());
+  }
+  setting.assign_list(items);
+}
+
+}  // namespace
+
+void Settings::load(const std::filesystem::path& path) const {
+  const auto place = [&](const YAML::Mark& mark) {
+    return Location{path, static_cast<uint64_t>(mark.line + 1)};
+  };
+  std::set<std::string> seen;
+  const auto apply = [&](const std::string& key, const YAML::Node& name, const YAML::Node& value) {
+    try {
+      assign_node(at(key), value);
+      if (!seen.insert(key).second) throw Error("{} is set twice", key);
+    } catch (const Error& error) {
+      throw error.at(place(name.Mark()));
+    }
+  };
+
+  std::vector<YAML::Node> documents;
+  try {
+    documents = YAML::LoadAll(File(path).read_all(kLargestConfig));
+  } catch (const YAML::Exception& error) {
+    throw Error(place(error.mark), "not valid YAML or JSON: {}", printable(error.msg));
+  }
+  for (const YAML::Node& document : documents) {
+    if (!document.IsMap() && !document.IsNull()) {
+      throw Error(place(document.Mark()), "expected settings, such as `train: {{epochs: 2}}`");
+    }
+    for (const auto& entry : document) {
+      const std::string& key = entry.first.Scalar();
+      const bool is_empty_section =
+          entry.second.IsNull() && std::ranges::any_of(settings_, [&](const Setting& setting) {
+            return setting.key().starts_with(key + ".");
+          });
+      if (entry.second.IsMap()) {
+        for (const auto& inner : entry.second) {
+          apply(key + "." + inner.first.Scalar(), inner.first, inner.second);
+        }
+      } else if (!is_empty_section) {
+        apply(key, entry.first, entry.second);
+      }
+    }
+  }
+}
+
+}  // namespace fitmill
