@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "fitmill/base/memory.h"
+#include "fitmill/embedding/key_index.h"
+#include "fitmill/kernels/matrix.h"
+
+namespace fitmill {
+
+/// A run of columns in a table's rows. One lookup serves all the embeddings of a model.
+struct EmbeddingSpec {
+  size_t width = 0;
+  /// The standard deviation of a new row's values.
+  float initial_deviation = 0;
+};
+
+/// A row of weights for each key that training has met. It grows by slabs, so rows never move.
+/// Reading is thread-safe, and so is creating rows in different partitions, but not both at once.
+class Table {
+ public:
+  /// An empty table whose rows have `state_count` floats of optimizer state after each weight run.
+  Table(std::vector<EmbeddingSpec> embeddings, size_t state_count, uint64_t seed);
+
+  /// A read-only table over stored arrays, which must outlive it. `rows` holds each partition's
+  /// weights in turn. Throws if the sizes disagree.
+  Table(std::vector<EmbeddingSpec> embeddings, std::span<const std::byte> index,
+        std::span<const int64_t> partition_sizes, std::span<const float> rows);
+
+  [[nodiscard]] std::span<const EmbeddingSpec> embeddings() const { return embeddings_; }
+  /// Weights in a row.
+  [[nodiscard]] size_t width() const { return width_; }
+  [[nodiscard]] size_t size() const;
+  [[nodiscard]] size_t size_of(size_t partition) const { return partitions_[partition].size; }
+  [[nodiscard]] const KeyIndex& index() const { return index_; }
+
+  /// Writes each key's row, or null if it has none.
+  void find(std::span<const uint64_t> keys, std::span<const float*> rows) const;
+
+  /// A partition's rows in order of creation, slab by slab, without optimizer state.
+  [[nodiscard]] std::vector<kernels::In> slabs_of(size_t partition) const;
+
+  /// Makes room for `more[p]` new keys in each partition p.
+  void reserve(const std::array<size_t, kPartitions>& more, ThreadPool& pool);
+
+  /// Starts to fetch what `create(key)` will write.
+  void prepare_to_create(uint64_t key) const { index_.prefetch(key); }
+
+  /// Adds a row, whose first values depend on the seed and the key alone. The key must be absent.
+  float* create(uint64_t key);
+
+ private:
+  struct alignas(kCacheLine) Partition {
+    size_t size = 0;
+    std::vector<const float*> slabs;
+  };
+
+  [[nodiscard]] size_t slab_rows() const { return size_t{1} << slab_shift_; }
+
+  std::vector<EmbeddingSpec> embeddings_;
+  size_t width_ = 0;
+  size_t stride_ = 0;
+  int slab_shift_ = 0;
+  uint64_t seed_ = 0;
+  KeyIndex index_;
+  std::vector<Partition> partitions_ = std::vector<Partition>(kPartitions);
+  std::unique_ptr<Arena> arena_;
+};
+
+}  // namespace fitmill

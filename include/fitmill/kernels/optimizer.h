@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace fitmill::kernels {
+
+enum class Optimizer : uint8_t { kAdam, kAdagrad, kMomentum, kFtrl };
+
+/// How many floats of state, all starting at zero, an optimizer keeps for each weight.
+constexpr size_t state_count(Optimizer optimizer) {
+  return optimizer == Optimizer::kAdam || optimizer == Optimizer::kFtrl ? 2 : 1;
+}
+
+/// What one step does to a weight.
+struct UpdateRule {
+  Optimizer optimizer = Optimizer::kAdagrad;
+  /// Counts from 1. Adam corrects its bias by this.
+  int64_t step = 1;
+  float learning_rate = 0;
+  /// Momentum's factor, and Adam's first beta.
+  float momentum = 0;
+  float beta2 = 0;
+  float epsilon = 0;
+  /// FTRL's alone.
+  float l1 = 0;
+  /// Adds `l2 * weight` to the gradient.
+  float l2 = 0;
+};
+
+/// Applies the gradient `a + b`, where `b` may be null. The weights' first state is at `state`,
+/// and their second is `state_stride` further on.
+void update_dense(const UpdateRule& rule, std::span<float> weights, float* state,
+                  size_t state_stride, const float* a, const float* b);
+
+/// Row `index` of gradient matrix `source`.
+struct GradientRow {
+  uint32_t source;
+  uint32_t index;
+};
+
+/// A table row, which holds its weights and then each of its states, and the two terms of its
+/// gradient.
+struct RowUpdate {
+  float* row;
+  GradientRow a;
+  GradientRow b;
+};
+
+/// A run of columns in a table's rows, and the dense matrices that hold gradients for it.
+struct ColumnGradients {
+  size_t width = 0;
+  std::span<const float* const> sources;
+};
+
+/// Updates scattered rows whose weights are the runs of `columns`, side by side.
+void update_rows(const UpdateRule& rule, std::span<const RowUpdate> updates,
+                 std::span<const ColumnGradients> columns);
+
+}  // namespace fitmill::kernels

@@ -1,0 +1,60 @@
+#include "fitmill/embedding/lookup.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace fitmill {
+
+void Lookup::run(const Table& table, std::span<const uint64_t> keys) {
+  group_by_partition(number_keys(keys));
+  rows_.resize(distinct_.size());
+  table.find(distinct_, rows_);
+}
+
+// Numbers the keys from 1 in order of first appearance, and returns how many there are.
+size_t Lookup::number_keys(std::span<const uint64_t> keys) {
+  seen_.resize(std::bit_ceil(2 * keys.size()));
+  std::ranges::fill(seen_, 0);
+  numbered_.resize(keys.size() + 1);
+  slots_.resize(keys.size());
+
+  const size_t mask = seen_.size() - 1;
+  uint32_t* const seen = seen_.data();
+  uint64_t* const numbered = numbered_.data();
+  uint32_t* slot = slots_.data();
+  uint32_t next = 1;
+  for (const uint64_t key : keys) {
+    // Whether a key is new is a coin toss, so there is no branch on it: the key is entered under
+    // the next number in any case, and a free place points there.
+    numbered[next] = key;
+    size_t at = key & mask;
+    const auto number_at = [&] { return seen[at] | (next & -uint32_t{seen[at] == 0}); };
+    uint32_t number = number_at();
+    while (numbered[number] != key) {
+      at = (at + 1) & mask;
+      number = number_at();
+    }
+    next += uint32_t{seen[at] == 0};
+    *slot++ = seen[at] = number;
+  }
+  return next - 1;
+}
+
+void Lookup::group_by_partition(size_t count) {
+  std::array<uint32_t, kPartitions + 1> next{};
+  for (size_t number = 1; number <= count; ++number) ++next[partition_of(numbered_[number]) + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  partition_starts_ = next;
+
+  distinct_.resize(count);
+  places_.resize(count + 1);
+  for (size_t number = 1; number <= count; ++number) {
+    const uint64_t key = numbered_[number];
+    const uint32_t place = places_[number] = next[partition_of(key)]++;
+    distinct_[place] = key;
+  }
+  for (uint32_t& slot : slots_) slot = places_[slot];
+}
+
+}  // namespace fitmill

@@ -1,0 +1,100 @@
+#include "fitmill/embedding/table.h"
+
+#include <algorithm>
+#include <bit>
+#include <numbers>
+#include <utility>
+
+#include "fitmill/base/error.h"
+#include "fitmill/base/random.h"
+#include "fitmill/kernels/elementwise.h"
+
+namespace fitmill {
+namespace {
+
+constexpr size_t kSlabFloats = size_t{1} << 16;
+
+}  // namespace
+
+Table::Table(std::vector<EmbeddingSpec> embeddings, size_t state_count, uint64_t seed)
+    : embeddings_(std::move(embeddings)), seed_(seed), arena_(std::make_unique<Arena>()) {
+  for (const EmbeddingSpec& embedding : embeddings_) width_ += embedding.width;
+  stride_ = width_ * (1 + state_count);
+  slab_shift_ = std::bit_width(kSlabFloats / std::max<size_t>(2 * stride_, 1));
+}
+
+Table::Table(std::vector<EmbeddingSpec> embeddings, std::span<const std::byte> index,
+             std::span<const int64_t> partition_sizes, std::span<const float> rows)
+    : Table(std::move(embeddings), 0, 0) {
+  index_ = KeyIndex(index);
+  const auto mismatch = [] { return Error("the table's rows do not match its index"); };
+  if (partition_sizes.size() != kPartitions) throw mismatch();
+  for (size_t p = 0; p < kPartitions; ++p) {
+    const size_t size = partitions_[p].size = partition_sizes[p];
+    if (size >= KeyIndex::kAbsent || size * stride_ > rows.size()) throw mismatch();
+    for (size_t row = 0; row < size; row += slab_rows()) {
+      partitions_[p].slabs.push_back(rows.data() + row * stride_);
+    }
+    rows = rows.subspan(size * stride_);
+  }
+  if (!rows.empty()) throw mismatch();
+}
+
+size_t Table::size() const {
+  size_t total = 0;
+  for (const Partition& partition : partitions_) total += partition.size;
+  return total;
+}
+
+void Table::find(std::span<const uint64_t> keys, std::span<const float*> rows) const {
+  constexpr size_t kKeysAhead = 32;
+  for (size_t i = 0; i < std::min(kKeysAhead, keys.size()); ++i) index_.prefetch(keys[i]);
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (i + kKeysAhead < keys.size()) index_.prefetch(keys[i + kKeysAhead]);
+    const Partition& partition = partitions_[partition_of(keys[i])];
+    const size_t row = index_.find(keys[i]);
+    // The bound also keeps a damaged index from pointing outside the rows.
+    rows[i] = row < partition.size
+                  ? partition.slabs[row >> slab_shift_] + (row & (slab_rows() - 1)) * stride_
+                  : nullptr;
+  }
+}
+
+std::vector<kernels::In> Table::slabs_of(size_t partition) const {
+  std::vector<kernels::In> slabs;
+  size_t left = size_of(partition);
+  for (const float* const slab : partitions_[partition].slabs) {
+    left -= slabs.emplace_back(slab, std::min(left, slab_rows()), width_, stride_).count;
+  }
+  return slabs;
+}
+
+void Table::reserve(const std::array<size_t, kPartitions>& more, ThreadPool& pool) {
+  size_t most = 0;
+  for (size_t p = 0; p < kPartitions; ++p) most = std::max(most, size_of(p) + more[p]);
+  index_.reserve(most, pool);
+}
+
+float* Table::create(uint64_t key) {
+  Partition& partition = partitions_[partition_of(key)];
+  const size_t place = partition.size & (slab_rows() - 1);
+  if (place == 0) {
+    std::byte* const slab = arena_->allocate(slab_rows() * stride_ * sizeof(float));
+    partition.slabs.push_back(reinterpret_cast<float*>(slab));
+  }
+  index_.insert(key, partition.size++);
+
+  auto* const row = const_cast<float*>(partition.slabs.back()) + place * stride_;
+  prefetch<Access::kWrite>(row + 2 * stride_, stride_ * sizeof(float));
+  size_t column = 0;
+  for (const auto [width, deviation] : embeddings_) {
+    if (deviation != 0) {
+      kernels::fill_uniform(derive_seed(seed_ + column, key),
+                            std::numbers::sqrt3_v<float> * deviation, {row + column, width});
+    }
+    column += width;
+  }
+  return row;
+}
+
+}  // namespace fitmill
