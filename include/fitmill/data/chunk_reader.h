@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "fitmill/base/file.h"
+#include "fitmill/data/source.h"
+
+namespace fitmill {
+
+struct ChunkText;
+
+/// Reads some named columns of any chunk of a source, which must outlive it.
+class ChunkReader {
+ public:
+  /// Throws if a file lacks one of `columns`.
+  ChunkReader(const Source& source, std::span<const std::string> columns, size_t threads);
+  ~ChunkReader();
+  ChunkReader(const ChunkReader&) = delete;
+  ChunkReader& operator=(const ChunkReader&) = delete;
+
+  /// The result is valid until the next call with the same `thread`. Throws at a bad row.
+  const RawRows& read(const Chunk& chunk, size_t thread);
+
+  /// Has the system fetch a chunk that will be read soon.
+  void expect(const Chunk& chunk, size_t thread);
+
+ private:
+  struct Scratch;
+
+  const File& open(const Chunk& chunk, Scratch& scratch) const;
+
+  const Source& source_;
+  /// For each file, the places of the columns.
+  std::vector<std::vector<size_t>> places_;
+  std::vector<Scratch> scratch_;
+};
+
+}  // namespace fitmill

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace fitmill {
+
+class Settings;
+
+// docs/settings.md explains each field.
+
+struct DataOptions {
+  std::string label;
+  std::string positive;
+  std::string format = "auto";
+  std::string delimiter = "auto";
+  std::string header = "auto";
+  std::vector<std::string> names;
+  int64_t skip_lines = 0;
+  bool quotes = true;
+  std::string decimal = "auto";
+  std::vector<std::string> null_values = {"NA",   "N/A", "#N/A", "NaN", "null",
+                                          "None", "?",   "-",    "\\N"};
+
+  void declare(Settings& settings);
+};
+
+struct HoldoutOptions {
+  double fraction = 0.1;
+  int64_t max_rows = 1'000'000;
+  std::string time_column;
+  std::string group_column;
+
+  void declare(Settings& settings);
+};
+
+struct CacheOptions {
+  std::string dir;
+  double max_gigabytes = 10;
+
+  void declare(Settings& settings);
+};
+
+}  // namespace fitmill

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "fitmill/data/row_set.h"
+#include "fitmill/data/source.h"
+#include "fitmill/features/fit.h"
+
+namespace fitmill {
+
+/// Some of `rows`, taken in short runs from all over a source, which must outlive this.
+class SampledRows {
+ public:
+  SampledRows(const Source& source, const RowSet& rows, std::span<const std::string> columns,
+              uint64_t seed);
+  SampledRows(const SampledRows&) = delete;
+  SampledRows& operator=(const SampledRows&) = delete;
+  ~SampledRows() = default;
+
+  /// Of sparse rows it keeps the lengths alone.
+  [[nodiscard]] const RawRows& rows() const { return rows_; }
+
+ private:
+  TextTable cells_;
+  std::vector<uint32_t> entry_starts_;
+  std::vector<uint64_t> row_numbers_;
+  RawRows rows_;
+};
+
+/// Finds the two values of the label column among `rows`. It reads a sample, and goes on through
+/// all the rows only while that leaves a class unseen.
+Labels find_labels(const Source& source, const RowSet& rows, const DataOptions& options);
+
+}  // namespace fitmill

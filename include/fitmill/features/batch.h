@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "fitmill/base/memory.h"
+#include "fitmill/features/keys.h"
+
+namespace fitmill {
+
+/// What each encoded row holds: a bag of keys for each field, and some numbers.
+struct Layout {
+  size_t fields = 0;
+  size_t numbers = 0;
+  /// Where each field's keys start in a row, and then where they end. Empty if rows are ragged.
+  std::vector<uint32_t> field_starts;
+
+  [[nodiscard]] bool is_ragged() const { return field_starts.empty(); }
+};
+
+/// Encoded rows. Every array goes row by row.
+struct Batch {
+  size_t rows = 0;
+  Buffer<Key> keys;
+  /// If rows are ragged: where each bag starts in `keys`, and then where the last ends.
+  Buffer<uint32_t> bag_starts;
+  /// If rows are ragged: the scale of each key.
+  Buffer<float> values;
+  Buffer<float> numbers;
+  /// 0 or 1. Empty if the rows have no labels.
+  Buffer<float> labels;
+};
+
+struct RowRef {
+  const Batch* batch;
+  size_t row;
+};
+
+/// Makes `out` of these rows, in this order.
+void gather(const Layout& layout, std::span<const RowRef> rows, Batch& out);
+
+}  // namespace fitmill

@@ -1,0 +1,58 @@
+#include "fitmill/data/dataset.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "data/cache.h"
+
+namespace fitmill {
+namespace {
+
+std::vector<std::string> features_then_label(const Encoder& encoder, const Labels& labels) {
+  std::vector<std::string> names = encoder.encoding().feature_names();
+  names.push_back(labels.column);
+  return names;
+}
+
+}  // namespace
+
+Dataset::Dataset(const Source& source, const Encoder& encoder, Labels labels, size_t threads)
+    : source_(source),
+      encoder_(encoder),
+      labels_(std::move(labels)),
+      reader_(source, features_then_label(encoder, labels_), threads) {}
+
+Dataset::~Dataset() = default;
+
+void Dataset::use_cache(const CacheOptions& options, bool will_recur) {
+  const nlohmann::json encoding{encoder_.encoding(), labels_.column, labels_.negative,
+                                labels_.positive};
+  cache_ = std::make_unique<Cache>(options, source_.identity() + encoding.dump(),
+                                   source_.chunks().size(), will_recur,
+                                   (bytes_per_row() + 1) * source_.row_count() + 4096);
+}
+
+size_t Dataset::bytes_per_row() const {
+  if (!layout().is_ragged()) {
+    return layout().field_starts.back() * sizeof(Key) + (layout().numbers + 1) * sizeof(float);
+  }
+  uint64_t text = 0;
+  for (const FileInfo& file : source_.files()) text += file.size;
+  // An entry takes at least four bytes as text, and twelve as a key and a value.
+  return 3 * text / (source_.row_count() + 1) + (layout().fields + 2) * sizeof(uint32_t);
+}
+
+void Dataset::read(size_t chunk, size_t thread, Batch& out) {
+  if (cache_ && cache_->read(chunk, out)) return;
+  const RawRows& rows = reader_.read(source_.chunks()[chunk], thread);
+  encoder_.encode(rows, out);
+  out.labels.resize(rows.count);
+  labels_.encode(rows, rows.columns.back(), out.labels);
+  if (cache_) cache_->write(chunk, out);
+}
+
+void Dataset::expect(size_t chunk, size_t thread) {
+  if (!cache_ || !cache_->expect(chunk)) reader_.expect(source_.chunks()[chunk], thread);
+}
+
+}  // namespace fitmill

@@ -1,0 +1,52 @@
+#include "fitmill/data/options.h"
+
+#include "fitmill/base/settings.h"
+
+namespace fitmill {
+
+void DataOptions::declare(Settings& settings) {
+  settings.add("data.label", label, "The label column. A libsvm file needs none.");
+  settings.add("data.positive", positive,
+               "The positive label. Not needed for 0/1, -1/1, true/false and yes/no.");
+  settings.add("data.format", format, "The files' format. `csv` covers every delimiter.")
+      .one_of({"auto", "csv", "libsvm"});
+  settings.add(
+      "data.delimiter", delimiter,
+      "One character, `tab` or `space`. `auto` tells tab, semicolon, comma and bar apart.");
+  settings.add("data.header", header, "Whether each file starts with the names of its columns.")
+      .one_of({"auto", "true", "false"});
+  settings.add("data.names", names, "The columns' names, in place of `c0`, `c1` and so on.");
+  settings.add("data.skip_lines", skip_lines, "Lines to skip at the top of each file.")
+      .between(0, 10'000);
+  settings.add("data.quotes", quotes,
+               "Whether a cell in double quotes may hold delimiters and line breaks.");
+  settings
+      .add("data.decimal", decimal,
+           "The decimal mark. `auto` accepts a comma too where the delimiter is a semicolon.")
+      .one_of({"auto", ".", ","});
+  settings.add("data.null_values", null_values,
+               "What marks a missing number or label, besides an empty cell.");
+}
+
+void HoldoutOptions::declare(Settings& settings) {
+  settings
+      .add("valid.fraction", fraction,
+           "The share of rows to hold out when there are no validation files. 0 trains on all.")
+      .between(0, 0.5);
+  settings.add("valid.max_rows", max_rows, "The most rows to hold out.");
+  settings.add("valid.time_column", time_column,
+               "Hold out the latest rows by this column, of numbers or ISO 8601 times.");
+  settings.add("valid.group_column", group_column,
+               "Hold out whole groups of rows that share a value in this column.");
+}
+
+void CacheOptions::declare(Settings& settings) {
+  settings.add("cache.dir", dir,
+               "Where encoded rows are kept. Empty means `fitmill` in the XDG cache folder.");
+  settings
+      .add("cache.max_gigabytes", max_gigabytes,
+           "The most that the folder may hold. The oldest files make way. 0 turns the cache off.")
+      .between(0, 1e6);
+}
+
+}  // namespace fitmill

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "data/text_format.h"
+
+namespace fitmill {
+
+/// Finds every row of the files, in parallel, and groups them into chunks. The result does not
+/// depend on the number of threads. Throws at a row that never ends.
+std::vector<Chunk> scan_chunks(std::span<const FileInfo> files,
+                               std::span<const std::shared_ptr<const TextFormat>> formats,
+                               ThreadPool& pool);
+
+}  // namespace fitmill

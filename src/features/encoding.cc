@@ -1,0 +1,43 @@
+#include "fitmill/features/encoding.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace fitmill {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NumberEncoding, takes_log, standardizes, mean, deviation,
+                                   bin_edges, has_exact_token)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, columns, has_header, is_sparse)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Labels, column, negative, positive)
+
+std::vector<std::string> Encoding::feature_names() const {
+  std::vector<std::string> names(features.size());
+  std::ranges::transform(features, names.begin(), &Feature::name);
+  return names;
+}
+
+void to_json(nlohmann::json& json, const Encoding& encoding) {
+  json = {{"schema", encoding.schema},
+          {"features", nlohmann::json::array()},
+          {"sparse_fields", encoding.sparse_fields},
+          {"labels", encoding.labels},
+          {"null_values", encoding.null_values}};
+  for (const Feature& feature : encoding.features) {
+    nlohmann::json entry{{"name", feature.name}, {"role", feature.number ? "number" : "category"}};
+    if (feature.number) entry["number"] = *feature.number;
+    json["features"].push_back(entry);
+  }
+}
+
+void from_json(const nlohmann::json& json, Encoding& encoding) {
+  for (const auto& entry : json.at("features")) {
+    Feature& feature = encoding.features.emplace_back(entry.at("name").get<std::string>());
+    if (entry.at("role") == "number") feature.number = entry.at("number").get<NumberEncoding>();
+  }
+  json.at("schema").get_to(encoding.schema);
+  json.at("sparse_fields").get_to(encoding.sparse_fields);
+  json.at("labels").get_to(encoding.labels);
+  json.at("null_values").get_to(encoding.null_values);
+}
+
+}  // namespace fitmill

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "fitmill/features/fit.h"
+
+namespace fitmill {
+
+/// What a sample shows of one column.
+struct Profile {
+  /// Cells that are neither empty nor a null value.
+  size_t present = 0;
+  size_t empty = 0;
+  size_t distinct = 0;
+  /// Present cells whose value is in another cell too.
+  size_t repeated = 0;
+  /// Present cells that are numbers with a currency, a percent sign or separators.
+  size_t formatted = 0;
+  size_t first_formatted_row = 0;
+  bool all_whole = true;
+  bool has_leading_zeros = false;
+  /// The cells that are numbers, sorted.
+  std::vector<double> numbers;
+
+  /// The share of the label's variance that a row's value explains, judged from the other rows.
+  double explained_by_value = 0;
+  /// For numbers: how far the label's rate differs between the octiles, as a chi-square.
+  double trend = 0;
+  /// For numbers: the AUC of the value as a score.
+  double auc = 0.5;
+};
+
+Profile profile_column(const Sample& sample, size_t column);
+
+}  // namespace fitmill
