@@ -1,0 +1,45 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <vector>
+
+#include "fitmill/base/random.h"
+#include "fitmill/embedding/lookup.h"
+#include "fitmill/features/batch.h"
+#include "fitmill/kernels/bags.h"
+
+namespace fitmill {
+
+/// A batch as a model sees it, with its table rows looked up. Reuse one, to reuse its memory.
+class Input {
+ public:
+  /// `batch` must stay as it is until the backward pass has run.
+  void load(const Layout& layout, const Table& table, const Batch& batch, uint64_t noise_seed = 0);
+
+  /// [rows, numbers]
+  [[nodiscard]] const at::Tensor& numbers() const { return numbers_; }
+
+  /// A seed for random noise: a pure function of the batch's seed and the calls so far.
+  uint64_t next_noise_seed() { return noise_.next(); }
+
+  [[nodiscard]] const kernels::Bags& bags() const { return bags_; }
+  [[nodiscard]] const Lookup& lookup() const { return lookup_; }
+
+  /// For each embedding, a matrix with a row for each distinct key. These are autograd's leaves.
+  [[nodiscard]] const std::vector<at::Tensor>& vectors() const { return vectors_; }
+
+ private:
+  const uint32_t* regular_starts(const Layout& layout, size_t rows);
+
+  Lookup lookup_;
+  kernels::Bags bags_;
+  at::Tensor numbers_;
+  std::vector<at::Tensor> vectors_;
+  Random noise_{0};
+  /// The bag starts of as many rows as have come, where each is laid out as `regular_row_`.
+  std::vector<uint32_t> regular_starts_;
+  std::vector<uint32_t> regular_row_;
+};
+
+}  // namespace fitmill

@@ -1,0 +1,39 @@
+#include "fitmill/bundle/predictor.h"
+
+namespace fitmill {
+
+bool is_model(const std::filesystem::path& path) {
+  const std::string name = path.filename();
+  return name.ends_with(".tar.gz") || name.ends_with(".tgz") || holds_bundle(path) ||
+         holds_bundle(path / kBestFolder);
+}
+
+std::string describe_model(const nlohmann::json& summary) {
+  const auto text = [](const nlohmann::json& value) { return quote(value.get<std::string>()); };
+  const auto& labels = summary.at("labels");
+  std::vector<std::vector<std::string>> rows{
+      {"model", summary.at("model")},
+      {"run",
+       fmt::format("{}, saved at step {}", summary.at("finished") ? "finished" : "unfinished",
+                   with_commas(summary.at("step")))},
+      {"label", fmt::format("{}: {} against {}", text(labels.at("column")),
+                            text(labels.at("positive")), text(labels.at("negative")))},
+      {"weights",
+       fmt::format("{} table rows of {}, and {} dense", with_commas(summary.at("table_rows")),
+                   with_commas(summary.at("table_width")),
+                   with_commas(summary.at("dense_weights")))}};
+  if (!summary.at("validation").is_null()) {
+    rows.push_back({"validation", describe(summary["validation"].get<Metrics>())});
+  }
+  if (const uint64_t fields = summary.at("sparse_fields"); fields > 0) {
+    rows.push_back({"input", fields == 1
+                                 ? "libsvm rows"
+                                 : fmt::format("libsvm rows, as {} fields by position", fields)});
+  }
+  for (const auto& feature : summary.at("features")) {
+    rows.push_back({feature.at("role"), printable(feature.at("name").get<std::string>())});
+  }
+  return align_columns(rows);
+}
+
+}  // namespace fitmill

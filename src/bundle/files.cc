@@ -1,0 +1,60 @@
+#include "bundle/files.h"
+
+#include "bundle/json.h"
+#include "bundle/weights.h"
+#include "fitmill/base/file.h"
+#include "fitmill/base/text.h"
+#include "fitmill/bundle/bundle.h"
+
+namespace fitmill {
+namespace {
+
+BundleFiles read_folder(const std::filesystem::path& folder) {
+  BundleFiles files;
+  // A run that saves a better model deletes the weights that its last manifest named.
+  for (int attempt = 1;; ++attempt) {
+    files.set_manifest(File(folder / kManifestName).read_all(kLargestManifest));
+    try {
+      files.weights = File(folder / files.weights_name()).map();
+      return files;
+    } catch (const Error&) {
+      if (attempt == 3) throw;
+    }
+  }
+}
+
+}  // namespace
+
+void BundleFiles::set_manifest(std::string text) {
+  manifest_text = std::move(text);
+  manifest = parse_json(manifest_text);
+  if (const auto& format = manifest.at("format"); format != kFormatVersion) {
+    throw Error("it has format {}, and this release reads format {}", quote(format.dump()),
+                kFormatVersion)
+        .with_hint("use the release that wrote it, or a later one");
+  }
+}
+
+std::string BundleFiles::weights_name() const {
+  std::string name = manifest.at("weights");
+  if (name.find('/') != std::string::npos)
+    throw Error("its weights lie outside it, at {}", quote(name));
+  return name;
+}
+
+void BundleFiles::check_weights_against_name() const {
+  if (name_for_weights(weights.bytes()) != weights_name())
+    throw Error("its weights do not match their checksum");
+}
+
+BundleFiles open_bundle(const std::filesystem::path& model) {
+  if (std::filesystem::is_regular_file(model)) return read_archive(model);
+  if (holds_bundle(model)) return read_folder(model);
+  if (holds_bundle(model / kBestFolder)) return read_folder(model / kBestFolder);
+  if (!std::filesystem::exists(model)) throw Error("there is no such file or folder");
+  throw Error("there is none in this folder")
+      .with_hint(
+          "give a model dir in which a run has saved a model, a bundle folder or a model.tar.gz");
+}
+
+}  // namespace fitmill

@@ -1,0 +1,66 @@
+#include "bundle/probes.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "fitmill/features/named_rows.h"
+#include "fitmill/kernels/elementwise.h"
+
+namespace fitmill {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+// CPUs round differently.
+constexpr double kTolerance = 1e-3;
+
+// The rows as they stand try the encoder. Their made-up values are seldom in the table, so they
+// are scored once more with keys that are.
+std::vector<float> score(const Rows& cells, std::span<const Key> known_keys, const Encoder& encoder,
+                         const Network& network) {
+  Batch batch;
+  if (encoder.layout().is_ragged()) {
+    std::vector<SparseRow> rows(cells.size());
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] = {{i, 1}, {i + 1, 0.5}, {10 * i + 5, 3}};
+    encode_sparse_rows(encoder, rows, {0, rows.size()}, batch);
+  } else {
+    encode_named_rows(encoder, encoder.encoding().feature_names(), cells, {0, cells.size()}, batch);
+  }
+  Input input;
+  std::vector<float> scores;
+  network.score(batch, input, scores);
+
+  for (size_t i = 0; i < batch.keys.size() && !known_keys.empty(); ++i) {
+    batch.keys[i] = known_keys[i % known_keys.size()];
+  }
+  std::vector<float> more;
+  network.score(batch, input, more);
+  scores.insert(scores.end(), more.begin(), more.end());
+  return scores;
+}
+
+}  // namespace
+
+nlohmann::json make_probes(const Encoder& encoder, const Network& network) {
+  Rows rows;
+  for (const char* const cell : {"", "0", "1.0", "-37.5"})
+    rows.emplace_back(encoder.encoding().features.size(), cell);
+  const std::vector<Key> keys = network.table.index().some_keys(32);
+  const std::vector<float> scores = score(rows, keys, encoder, network);
+  if (!kernels::all_finite(scores)) throw not_finite("a prediction");
+  return {{"rows", rows}, {"keys", keys}, {"scores", scores}};
+}
+
+void replay_probes(const nlohmann::json& probes, const Encoder& encoder, const Network& network) {
+  const auto expected = probes.at("scores").get<std::vector<float>>();
+  const auto scores = score(probes.at("rows").get<Rows>(),
+                            probes.at("keys").get<std::vector<Key>>(), encoder, network);
+  for (size_t i = 0; i < scores.size(); ++i) {
+    if (!(std::abs(scores[i] - expected.at(i)) <= kTolerance)) {
+      throw Error("probe row {} scores {}, and scored {} when the model was saved", i, scores[i],
+                  expected[i]);
+    }
+  }
+}
+
+}  // namespace fitmill

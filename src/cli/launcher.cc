@@ -1,0 +1,59 @@
+// The `fitmill` program. It links no heavy library: it answers --help itself, and hands each
+// command to the program beside it that has what the command needs.
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/guard.h"
+#include "fitmill/base/error.h"
+#include "fitmill/base/text.h"
+
+namespace fitmill::cli {
+namespace {
+
+std::string usage() {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(kCommands.size());
+  for (const auto& [name, summary] : kCommands) rows.push_back({name, summary});
+  return fmt::format(
+      "Fitmill trains, evaluates and applies click-through and tabular models.\n\n"
+      "Usage: fitmill COMMAND [ARGS]\n\n{}\n\nRun `fitmill COMMAND --help` for a command's "
+      "arguments.",
+      align_columns(rows));
+}
+
+int launch(std::span<char*> arguments) {
+  if (arguments.size() < 2) throw Error("no command was given\n\n{}", usage());
+  const std::string command = arguments[1];
+  if (command == "--help" || command == "-h" || command == "help") {
+    fmt::println("{}", usage());
+    return 0;
+  }
+  if (command == "--version") {
+    fmt::println("fitmill {}", FITMILL_VERSION);
+    return 0;
+  }
+  std::vector<std::string> names(kCommands.size());
+  std::ranges::transform(kCommands, names.begin(), &Command::name);
+  if (std::ranges::count(names, command) == 0) {
+    const auto close = nearest(command, names);
+    throw Error("unknown command {}", quote(command))
+        .with_hint("{}",
+                   close ? fmt::format("did you mean {}?", *close) : "`fitmill --help` lists them");
+  }
+  const auto engine =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("fitmill-engine");
+  execv(engine.c_str(), arguments.data());
+  throw Error::from_errno("run", engine).as_failure();
+}
+
+}  // namespace
+}  // namespace fitmill::cli
+
+int main(int argc, char** argv) {
+  return fitmill::cli::guard([&] { return fitmill::cli::launch(std::span(argv, argc)); });
+}

@@ -1,0 +1,49 @@
+#include "estimator/dense_updater.h"
+
+#include <algorithm>
+#include <array>
+
+#include "fitmill/base/range.h"
+#include "fitmill/kernels/elementwise.h"
+#include "fitmill/models/tensors.h"
+
+namespace fitmill {
+namespace {
+
+constexpr size_t kBlockWeights = 4096;
+
+}  // namespace
+
+DenseUpdater::DenseUpdater(const std::vector<at::Tensor>& parameters,
+                           kernels::Optimizer optimizer) {
+  for (size_t parameter = 0; parameter < parameters.size(); ++parameter) {
+    const std::span<float> weights = floats_of(parameters[parameter]);
+    for (size_t offset = 0; offset < weights.size(); offset += kBlockWeights) {
+      const auto run = weights.subspan(offset, std::min(kBlockWeights, weights.size() - offset));
+      std::byte* const state = arena_.allocate(run.size_bytes() * kernels::state_count(optimizer));
+      blocks_.push_back({parameter, offset, run, reinterpret_cast<float*>(state),
+                         parameters[parameter].dim() > 1});
+    }
+  }
+}
+
+void DenseUpdater::update(size_t slice, size_t slices, const Gradients& gradients,
+                          kernels::UpdateRule rule) {
+  const float l2 = rule.l2;
+  const Range part = nth_part(blocks_.size(), slices, slice);
+  std::vector<const float*> terms;
+  alignas(kCacheLine) std::array<float, kBlockWeights> sum;
+  for (const Block& block : std::span(blocks_).subspan(part.begin, part.size())) {
+    terms = gradients[block.parameter];
+    for (const float*& term : terms) term += block.offset;
+    if (terms.size() > 2) {
+      kernels::sum_tree(terms, std::span(sum).first(block.weights.size()));
+      terms = {sum.data()};
+    }
+    rule.l2 = block.decays ? l2 : 0;
+    kernels::update_dense(rule, block.weights, block.state, block.weights.size(), terms[0],
+                          terms.size() > 1 ? terms[1] : nullptr);
+  }
+}
+
+}  // namespace fitmill

@@ -1,0 +1,137 @@
+#include "estimator/trainer.h"
+
+#include <ATen/ops/zeros_like.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include <cmath>
+#include <map>
+
+#include "fitmill/kernels/elementwise.h"
+#include "fitmill/models/tensors.h"
+
+namespace fitmill {
+namespace {
+
+// More than one, so that a thread that is held up has some of its share taken by the others.
+constexpr size_t kSlicesPerThread = 4;
+
+kernels::UpdateRule rule_for(const OptimizerOptions& options, double l2) {
+  using enum kernels::Optimizer;
+  const std::map<std::string, kernels::Optimizer> optimizers{
+      {"adam", kAdam}, {"adagrad", kAdagrad}, {"momentum", kMomentum}, {"ftrl", kFtrl}};
+  if (options.l1 != 0 && options.name != "ftrl")
+    throw Error("optimizer.l1 needs optimizer.name=ftrl");
+  return {.optimizer = optimizers.at(options.name),
+          .learning_rate = static_cast<float>(options.learning_rate),
+          .momentum = static_cast<float>(options.momentum),
+          .beta2 = static_cast<float>(options.beta2),
+          .epsilon = static_cast<float>(options.epsilon),
+          .l1 = static_cast<float>(options.l1),
+          .l2 = static_cast<float>(l2)};
+}
+
+Network new_network(const Config& config, const Layout& layout, BinaryHead head,
+                    kernels::Optimizer optimizer) {
+  const Replica replica(config.model, layout, config.train.seed);
+  const uint64_t seed = derive_seed(config.train.seed, SeedUse::kTable);
+  return {layout, replica, Table(replica.embeddings(), kernels::state_count(optimizer), seed),
+          head};
+}
+
+}  // namespace
+
+Trainer::Trainer(const Config& config, const Layout& layout, BinaryHead head, ThreadPool& pool)
+    : pool_(pool),
+      seed_(config.train.seed),
+      table_rule_(rule_for(config.optimizer, config.model.embedding_l2)),
+      dense_rule_(rule_for(config.optimizer, config.model.l2)),
+      network_(new_network(config, layout, head, table_rule_.optimizer)),
+      dense_updater_(network_.replica.parameters(), dense_rule_.optimizer),
+      table_updaters_(pool.size()) {
+  const std::vector<at::Tensor> shared = network_.replica.parameters();
+  for (int64_t number = 0; number < config.train.shards; ++number) {
+    const Replica replica(config.model, layout, seed_);
+    replica.set_training(true);
+    const Shard& shard = shards_.emplace_back(replica, replica.parameters(), replica.buffers());
+    for (size_t i = 0; i < shared.size(); ++i) shard.parameters[i].set_data(shared[i].detach());
+  }
+}
+
+double Trainer::step(const Infeed& infeed, uint64_t step) {
+  const float scale = 1.0F / infeed.row_count();
+  pool_.run(shards_.size(), [&](size_t number, size_t /*thread*/) {
+    infeed.take(number, shards_[number].batch);
+    find_gradients(shards_[number], scale, derive_seed(seed_, SeedUse::kNoise, step, number));
+  });
+  double loss = 0;
+  for (const Shard& shard : shards_) loss += shard.loss;
+  if (!std::isfinite(loss)) throw not_finite("the loss");
+  update(step);
+  average_buffers();
+  return loss;
+}
+
+void Trainer::find_gradients(Shard& shard, float scale, uint64_t noise_seed) {
+  const ShardScope scope;
+  const at::AutoGradMode with_gradients(true);
+  shard.gradients.clear();
+  shard.input.load(network_.layout, network_.table, shard.batch, noise_seed);
+  std::vector<at::Tensor> leaves = shard.parameters;
+  leaves.insert(leaves.end(), shard.input.vectors().begin(), shard.input.vectors().end());
+
+  shard.loss = 0;
+  if (shard.batch.rows > 0) {
+    const at::Tensor logits = shard.replica.forward(shard.input);
+    const auto [loss, logit_gradients] = network_.head.loss(logits, shard.batch.labels, scale);
+    shard.loss = loss;
+    shard.gradients =
+        torch::autograd::grad({logits}, leaves, {logit_gradients}, /*retain_graph=*/false,
+                              /*create_graph=*/false, /*allow_unused=*/true);
+  }
+  shard.gradients.resize(leaves.size());
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    at::Tensor& gradient = shard.gradients[i];
+    gradient = gradient.defined() ? gradient.contiguous() : at::zeros_like(leaves[i]);
+  }
+}
+
+void Trainer::update(uint64_t step) {
+  table_rule_.step = dense_rule_.step = step + 1;
+  const size_t parameter_count = shards_[0].parameters.size();
+  DenseUpdater::Gradients dense(parameter_count);
+  std::vector<RowGradients> sparse;
+  for (const Shard& shard : shards_) {
+    sparse.push_back({&shard.input.lookup()});
+    for (size_t i = 0; i < shard.gradients.size(); ++i) {
+      (i < parameter_count ? dense[i] : sparse.back().matrices)
+          .push_back(floats_of(shard.gradients[i]).data());
+    }
+  }
+
+  reserve_rows(network_.table, sparse, pool_);
+  const size_t slices = std::min(kSlicesPerThread * pool_.size(), kPartitions);
+  pool_.run(slices, [&](size_t slice, size_t thread) {
+    const ShardScope scope;
+    table_updaters_[thread].update(network_.table, nth_part(kPartitions, slices, slice), sparse,
+                                   table_rule_);
+    dense_updater_.update(slice, slices, dense, dense_rule_);
+  });
+}
+
+// Such as batch norm's running statistics, which each shard has moved towards its own rows.
+void Trainer::average_buffers() {
+  if (shards_[0].buffers.empty()) return;
+  const std::vector<at::Tensor> averages = network_.replica.buffers();
+  std::vector<const float*> terms(shards_.size());
+  for (size_t i = 0; i < averages.size(); ++i) {
+    std::ranges::transform(shards_, terms.begin(),
+                           [&](const Shard& shard) { return floats_of(shard.buffers[i]).data(); });
+    const std::span<float> average = floats_of(averages[i]);
+    kernels::sum_tree(terms, average);
+    for (float& value : average) value /= shards_.size();
+    for (const Shard& shard : shards_)
+      std::ranges::copy(average, floats_of(shard.buffers[i]).begin());
+  }
+}
+
+}  // namespace fitmill

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "estimator/dense_updater.h"
+#include "fitmill/data/infeed.h"
+#include "fitmill/embedding/table_updater.h"
+#include "fitmill/estimator/config.h"
+#include "fitmill/models/network.h"
+
+namespace fitmill {
+
+/// Holds a network and takes synchronous steps on it. A step is two rounds on the pool: the shards
+/// find their gradients, and then the weights, in slices, are updated.
+class Trainer {
+ public:
+  /// `config` has no setting left open. `pool` must outlive this.
+  Trainer(const Config& config, const Layout& layout, BinaryHead head, ThreadPool& pool);
+
+  /// Takes step `step`, counted from 0, on the rows that `infeed` is at, and returns their summed
+  /// loss. Throws if that is not finite.
+  double step(const Infeed& infeed, uint64_t step);
+
+  [[nodiscard]] const Network& network() const { return network_; }
+
+ private:
+  struct alignas(kCacheLine) Shard {
+    Replica replica;
+    std::vector<at::Tensor> parameters;
+    std::vector<at::Tensor> buffers;
+    Batch batch;
+    Input input;
+    /// The parameters' gradients, and then the embeddings'.
+    std::vector<at::Tensor> gradients;
+    double loss = 0;
+  };
+
+  void find_gradients(Shard& shard, float scale, uint64_t noise_seed);
+  void update(uint64_t step);
+  void average_buffers();
+
+  ThreadPool& pool_;
+  uint64_t seed_;
+  kernels::UpdateRule table_rule_;
+  kernels::UpdateRule dense_rule_;
+  Network network_;
+  std::vector<Shard> shards_;
+  DenseUpdater dense_updater_;
+  /// One for each thread.
+  std::vector<TableUpdater> table_updaters_;
+};
+
+}  // namespace fitmill

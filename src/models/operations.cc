@@ -1,0 +1,71 @@
+#include "fitmill/models/operations.h"
+
+#include <algorithm>
+
+#include "fitmill/base/error.h"
+#include "fitmill/kernels/dots.h"
+#include "fitmill/kernels/elementwise.h"
+#include "fitmill/kernels/matmul.h"
+#include "fitmill/models/tensors.h"
+#include "models/record.h"
+
+namespace fitmill {
+
+at::Tensor dense(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                 Activation activation) {
+  const std::array operands{with_dense_rows(x), with_dense_rows(weight), bias.contiguous()};
+  if (x.size(1) != weight.size(0) || bias.numel() != weight.size(1)) {
+    throw Error("dense: {} inputs and {} biases do not fit a weight of {} by {}", x.size(1),
+                bias.numel(), weight.size(0), weight.size(1));
+  }
+  const bool relu = activation == Activation::kRelu;
+  const at::Tensor result = scratch({x.size(0), weight.size(1)});
+  kernels::matmul(in(operands[0]), in(operands[1]), out(result),
+                  {.bias = floats_of(operands[2]).data(), .relu = relu});
+
+  return record(
+      result, operands,
+      [relu, inputs = Kept(operands[0]), weights = Kept(operands[1]),
+       outputs = Kept(result)](const at::Tensor& gradient) {
+        at::Tensor passed = gradient;
+        if (relu) {
+          passed = scratch(gradient.sizes());
+          kernels::relu_backward(in(gradient), in(*outputs), out(passed));
+        }
+        std::vector gradients{at::Tensor(), scratch((*weights).sizes()), scratch({passed.size(1)})};
+        kernels::sum_columns(in(passed), floats_of(gradients[2]).data());
+        kernels::matmul(in(*inputs), in(passed), out(gradients[1]), {.transpose_a = true});
+        if ((*inputs).requires_grad()) {
+          gradients[0] = scratch((*inputs).sizes());
+          kernels::matmul(in(passed), in(*weights), out(gradients[0]), {.transpose_b = true});
+        }
+        return gradients;
+      });
+}
+
+at::Tensor dropout(const at::Tensor& x, float rate, uint64_t seed) {
+  const auto apply = [=](const at::Tensor& values) {
+    at::Tensor result = scratch(values.sizes());
+    kernels::dropout(in(values), rate, seed, out(result));
+    return result;
+  };
+  return record(apply(with_dense_rows(x)), {x},
+                [=](const at::Tensor& gradient) { return std::vector{apply(gradient)}; });
+}
+
+at::Tensor pairwise_dots(const at::Tensor& x, int64_t width) {
+  const at::Tensor vectors = with_dense_rows(x);
+  if (width < 1 || x.size(1) < width || x.size(1) % width != 0) {
+    throw Error("pairwise_dots: {} columns are not vectors of {}", x.size(1), width);
+  }
+  const int64_t pairs = kernels::pair_count(x.size(1) / width);
+  const at::Tensor result = scratch({x.size(0), pairs + width});
+  kernels::pairwise_dots(in(vectors), width, out(result));
+  return record(result, {vectors}, [width, inputs = Kept(vectors)](const at::Tensor& gradient) {
+    const at::Tensor gradients = scratch((*inputs).sizes());
+    kernels::pairwise_dots_backward(in(*inputs), width, in(gradient), out(gradients));
+    return std::vector{gradients};
+  });
+}
+
+}  // namespace fitmill

@@ -1,0 +1,103 @@
+#include "fitmill/models/tensors.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/Parallel.h>
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "fitmill/base/error.h"
+#include "fitmill/base/memory.h"
+
+namespace fitmill {
+namespace {
+
+// Keeps freed blocks by size, in powers of two. It lives until its last block is freed.
+class BlockPool final : public c10::Allocator, public std::enable_shared_from_this<BlockPool> {
+ public:
+  c10::DataPtr allocate(size_t size) override {
+    const int size_class = std::bit_width(std::max(size, kCacheLine) - 1);
+    const std::scoped_lock lock(mutex_);
+    auto& blocks = free_[size_class];
+    if (blocks.empty()) blocks.push_back(arena_.allocate(size_t{1} << size_class));
+    std::byte* const block = blocks.back();
+    blocks.pop_back();
+    return {block, new Loan{shared_from_this(), block, size_class}, take_back, c10::kCPU};
+  }
+
+  void copy_data(void* to, const void* from, size_t size) const override {
+    std::memcpy(to, from, size);
+  }
+
+ private:
+  struct Loan {
+    std::shared_ptr<BlockPool> pool;
+    std::byte* block;
+    int size_class;
+  };
+
+  static void take_back(void* context) {
+    const std::unique_ptr<Loan> loan(static_cast<Loan*>(context));
+    const std::scoped_lock lock(loan->pool->mutex_);
+    loan->pool->free_[loan->size_class].push_back(loan->block);
+  }
+
+  std::mutex mutex_;
+  Arena arena_;
+  std::array<std::vector<std::byte*>, 65> free_;
+};
+
+}  // namespace
+
+at::Tensor scratch(at::IntArrayRef sizes) {
+  thread_local const auto pool = std::make_shared<BlockPool>();
+  return at::detail::empty_generic(sizes, pool.get(), c10::DispatchKeySet(c10::DispatchKey::CPU),
+                                   at::kFloat, std::nullopt);
+}
+
+at::Tensor with_dense_rows(const at::Tensor& matrix) {
+  if (matrix.dim() != 2 || matrix.scalar_type() != at::kFloat || !matrix.is_cpu()) {
+    throw Error("expected a float matrix on the CPU, got a {} of {} dimensions", matrix.toString(),
+                matrix.dim());
+  }
+  return matrix.stride(1) == 1 ? matrix : matrix.contiguous();
+}
+
+kernels::In in(const at::Tensor& matrix) {
+  const auto [data, count, width, stride] = out(matrix);
+  return {data, count, width, stride};
+}
+
+kernels::Out out(const at::Tensor& matrix) {
+  return {matrix.data_ptr<float>(), static_cast<size_t>(matrix.size(0)),
+          static_cast<size_t>(matrix.size(1)), static_cast<size_t>(matrix.stride(0))};
+}
+
+std::span<float> floats_of(const at::Tensor& tensor) {
+  return {tensor.data_ptr<float>(), static_cast<size_t>(tensor.numel())};
+}
+
+ShardScope::ShardScope() {
+  if (at::get_num_threads() != 1) {
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    at::set_num_threads(1);
+  }
+#ifdef __x86_64__
+  old_control_ = _mm_getcsr();
+  _mm_setcsr(old_control_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#endif
+}
+
+ShardScope::~ShardScope() {
+#ifdef __x86_64__
+  _mm_setcsr(old_control_);
+#endif
+}
+
+}  // namespace fitmill
