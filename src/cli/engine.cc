@@ -213,5 +213,6 @@ int run(int argc, char** argv) {
 }  // namespace fitmill::cli
 
 int main(int argc, char** argv) {
-  return fitmill::cli::guard([&] { return fitmill::cli::run(argc, argv); });
+  // LibTorch's static destructors would take 50 ms, and have nothing to save.
+  std::quick_exit(fitmill::cli::guard([&] { return fitmill::cli::run(argc, argv); }));
 }

@@ -64,11 +64,11 @@ const RawRows& ChunkReader::read(const Chunk& chunk, size_t thread) {
   const FileInfo& info = source_.files()[chunk.file];
   const TextFormat& format = *source_.format_of(chunk.file);
   const File& file = open(chunk, scratch);
-  Buffer<char>& text = scratch.text.raw.text;
-  text.resize(chunk.size);
+  const std::span<char> text = scratch.text.raw.resize(chunk.size);
   file.read_at(chunk.offset, text);
   if (file.modified_ns() != info.modified_ns) throw changed(info);
-  if (text.back() != format.body().newline) text.push_back(format.body().newline);
+  const char newline = format.body().newline;
+  if (text.back() != newline) scratch.text.raw.resize(chunk.size + 1).back() = newline;
 
   format.parse(info.path, chunk, scratch.text, places_[chunk.file], scratch.rows);
   if (scratch.rows.count != chunk.row_count) throw changed(info);

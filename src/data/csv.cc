@@ -1,6 +1,5 @@
 #include "data/csv.h"
 
-#include "fitmill/base/file.h"
 #include "fitmill/kernels/separators.h"
 
 namespace fitmill {
@@ -25,13 +24,13 @@ void CsvFormat::parse(const std::string& path, const Chunk& chunk, ChunkText& te
 
 // The quick way, for a chunk whose cells need no rewriting and whose rows are all sound.
 bool CsvFormat::split_in_place(const Chunk& chunk, TextTable& table) const {
-  const std::string_view text = bytes_of(table.text);
+  const std::string_view text = table.text();
   if (chunk.is_untidy) return false;
   if (dialect_.decimal != DecimalMark::kPoint &&
       (dialect_.decimal == DecimalMark::kComma || text.find(',') != std::string_view::npos)) {
     return false;
   }
-  table.starts.resize(1 + text.size() + kernels::kSeparatorSlack);
+  table.starts.resize(1 + text.size());
   const size_t cells =
       kernels::find_separators(text, dialect_.delimiter, dialect_.newline, &table.starts[1]);
   table.starts.resize(1 + cells);
@@ -47,7 +46,7 @@ bool CsvFormat::split_in_place(const Chunk& chunk, TextTable& table) const {
 void CsvFormat::split_by_rows(const std::string& path, const Chunk& chunk, ChunkText& text) const {
   const size_t width = schema().columns.size();
   text.cells.clear();
-  for_each_row(bytes_of(text.raw.text), [&](std::string_view row, size_t lines_above) {
+  for_each_row(text.raw.text(), [&](std::string_view row, size_t lines_above) {
     try {
       if (const size_t cells = dialect_.split(row, text.cells); cells != width) {
         throw Error("expected {} cells, got {}: {}", width, cells, quote(trim(row)))

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "fitmill/base/file.h"
-
 namespace fitmill {
 namespace {
 
@@ -73,7 +71,7 @@ void LibsvmFormat::parse(const std::string& path, const Chunk& chunk, ChunkText&
   text.ids.clear();
   text.values.clear();
   text.entry_starts.assign(1, 0);
-  for_each_row(bytes_of(text.raw.text), [&](std::string_view row, size_t lines_above) {
+  for_each_row(text.raw.text(), [&](std::string_view row, size_t lines_above) {
     std::string_view words = without_comment(row);
     std::string_view after_label = words;
     const bool has_label = take_word(after_label).find(':') == std::string_view::npos;

@@ -54,9 +54,12 @@ void Table::find(std::span<const uint64_t> keys, std::span<const float*> rows) c
     const Partition& partition = partitions_[partition_of(keys[i])];
     const size_t row = index_.find(keys[i]);
     // The bound also keeps a damaged index from pointing outside the rows.
-    rows[i] = row < partition.size
-                  ? partition.slabs[row >> slab_shift_] + (row & (slab_rows() - 1)) * stride_
-                  : nullptr;
+    if (row < partition.size) {
+      rows[i] = partition.slabs[row >> slab_shift_] + (row & (slab_rows() - 1)) * stride_;
+      prefetch(rows[i], stride_ * sizeof(float));
+    } else {
+      rows[i] = nullptr;
+    }
   }
 }
 

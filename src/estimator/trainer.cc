@@ -12,8 +12,11 @@
 namespace fitmill {
 namespace {
 
-// More than one, so that a thread that is held up has some of its share taken by the others.
-constexpr size_t kSlicesPerThread = 4;
+ShardRows rows_of(const Input& input, std::span<const at::Tensor> matrices) {
+  ShardRows rows{&input.distinct()};
+  for (const at::Tensor& matrix : matrices) rows.matrices.push_back(floats_of(matrix).data());
+  return rows;
+}
 
 kernels::UpdateRule rule_for(const OptimizerOptions& options, double l2) {
   using enum kernels::Optimizer;
@@ -46,8 +49,9 @@ Trainer::Trainer(const Config& config, const Layout& layout, BinaryHead head, Th
       table_rule_(rule_for(config.optimizer, config.model.embedding_l2)),
       dense_rule_(rule_for(config.optimizer, config.model.l2)),
       network_(new_network(config, layout, head, table_rule_.optimizer)),
-      dense_updater_(network_.replica.parameters(), dense_rule_.optimizer),
-      table_updaters_(pool.size()) {
+      dense_updater_(network_.replica.parameters(), dense_rule_.optimizer) {
+  const size_t owners = std::min(pool.size(), kPartitions);
+  for (size_t i = 0; i < owners; ++i) owners_.emplace_back(nth_part(kPartitions, owners, i));
   const std::vector<at::Tensor> shared = network_.replica.parameters();
   for (int64_t number = 0; number < config.train.shards; ++number) {
     const Replica replica(config.model, layout, seed_);
@@ -60,9 +64,14 @@ Trainer::Trainer(const Config& config, const Layout& layout, BinaryHead head, Th
 double Trainer::step(const Infeed& infeed, uint64_t step) {
   const float scale = 1.0F / infeed.row_count();
   pool_.run(shards_.size(), [&](size_t number, size_t /*thread*/) {
-    infeed.take(number, shards_[number].batch);
-    find_gradients(shards_[number], scale, derive_seed(seed_, SeedUse::kNoise, step, number));
+    Shard& shard = shards_[number];
+    infeed.take(number, shard.batch);
+    shard.input.load(network_.layout, network_.table, shard.batch,
+                     derive_seed(seed_, SeedUse::kNoise, step, number));
   });
+  fetch_rows();
+  pool_.run(shards_.size(),
+            [&](size_t number, size_t /*thread*/) { find_gradients(shards_[number], scale); });
   double loss = 0;
   for (const Shard& shard : shards_) loss += shard.loss;
   if (!std::isfinite(loss)) throw not_finite("the loss");
@@ -71,13 +80,27 @@ double Trainer::step(const Infeed& infeed, uint64_t step) {
   return loss;
 }
 
-void Trainer::find_gradients(Shard& shard, float scale, uint64_t noise_seed) {
+void Trainer::fetch_rows() {
+  std::vector<ShardRows> requests;
+  requests.reserve(shards_.size());
+  for (const Shard& shard : shards_)
+    requests.push_back(rows_of(shard.input, shard.input.vectors()));
+  reserve_rows(network_.table, requests, pool_);
+  pool_.run(owners_.size(), [&](size_t owner, size_t /*thread*/) {
+    owners_[owner].fetch(network_.table, requests);
+  });
+}
+
+void Trainer::find_gradients(Shard& shard, float scale) const {
   const ShardScope scope;
   const at::AutoGradMode with_gradients(true);
   shard.gradients.clear();
-  shard.input.load(network_.layout, network_.table, shard.batch, noise_seed);
   std::vector<at::Tensor> leaves = shard.parameters;
-  leaves.insert(leaves.end(), shard.input.vectors().begin(), shard.input.vectors().end());
+  for (const at::Tensor& vectors : shard.input.vectors()) {
+    // Other cores wrote these. They come over far quicker in order than as the model wants them.
+    pull_into_cache(vectors.data_ptr(), vectors.nbytes());
+    leaves.push_back(vectors.set_requires_grad(true));
+  }
 
   shard.loss = 0;
   if (shard.batch.rows > 0) {
@@ -99,22 +122,16 @@ void Trainer::update(uint64_t step) {
   table_rule_.step = dense_rule_.step = step + 1;
   const size_t parameter_count = shards_[0].parameters.size();
   DenseUpdater::Gradients dense(parameter_count);
-  std::vector<RowGradients> sparse;
+  std::vector<ShardRows> sparse;
   for (const Shard& shard : shards_) {
-    sparse.push_back({&shard.input.lookup()});
-    for (size_t i = 0; i < shard.gradients.size(); ++i) {
-      (i < parameter_count ? dense[i] : sparse.back().matrices)
-          .push_back(floats_of(shard.gradients[i]).data());
-    }
+    for (size_t i = 0; i < parameter_count; ++i)
+      dense[i].push_back(floats_of(shard.gradients[i]).data());
+    sparse.push_back(rows_of(shard.input, std::span(shard.gradients).subspan(parameter_count)));
   }
-
-  reserve_rows(network_.table, sparse, pool_);
-  const size_t slices = std::min(kSlicesPerThread * pool_.size(), kPartitions);
-  pool_.run(slices, [&](size_t slice, size_t thread) {
+  pool_.run(owners_.size(), [&](size_t owner, size_t /*thread*/) {
     const ShardScope scope;
-    table_updaters_[thread].update(network_.table, nth_part(kPartitions, slices, slice), sparse,
-                                   table_rule_);
-    dense_updater_.update(slice, slices, dense, dense_rule_);
+    owners_[owner].update(network_.table, sparse, table_rule_);
+    dense_updater_.update(owner, owners_.size(), dense, dense_rule_);
   });
 }
 

@@ -4,14 +4,15 @@
 
 #include "estimator/dense_updater.h"
 #include "fitmill/data/infeed.h"
-#include "fitmill/embedding/table_updater.h"
+#include "fitmill/embedding/owner.h"
 #include "fitmill/estimator/config.h"
 #include "fitmill/models/network.h"
 
 namespace fitmill {
 
-/// Holds a network and takes synchronous steps on it. A step is two rounds on the pool: the shards
-/// find their gradients, and then the weights, in slices, are updated.
+/// Holds a network and takes synchronous steps on it. In a step, shards and owners take turns on
+/// the pool: shards list their keys, owners fetch the rows, shards find their gradients, and
+/// owners update the rows and a slice of the dense weights each.
 class Trainer {
  public:
   /// `config` has no setting left open. `pool` must outlive this.
@@ -35,7 +36,8 @@ class Trainer {
     double loss = 0;
   };
 
-  void find_gradients(Shard& shard, float scale, uint64_t noise_seed);
+  void fetch_rows();
+  void find_gradients(Shard& shard, float scale) const;
   void update(uint64_t step);
   void average_buffers();
 
@@ -47,7 +49,7 @@ class Trainer {
   std::vector<Shard> shards_;
   DenseUpdater dense_updater_;
   /// One for each thread.
-  std::vector<TableUpdater> table_updaters_;
+  std::vector<Owner> owners_;
 };
 
 }  // namespace fitmill

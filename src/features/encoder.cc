@@ -10,22 +10,18 @@ namespace {
 
 constexpr size_t kSmallNumbers = 256;
 constexpr size_t kEmptyCell = kSmallNumbers;
-constexpr size_t kNotSmall = kSmallNumbers + 1;
 
-// A small whole number's value, or kEmptyCell, or kNotSmall. Arithmetic takes the place of
-// branches, which the random lengths of counts would defeat.
-size_t small_code(std::string_view cell) {
-  const char* const text = cell.data();
-  size_t value = 0;
-  size_t faults = cell.size() / 4;
-  for (size_t i = 0; i < 3; ++i) {
-    const size_t present = i < cell.size() ? 1 : 0;
-    const size_t digit = static_cast<uint8_t>(text[i * present] - '0') * present;
-    value += value * 9 * present + digit;
-    faults += digit > 9 ? 1 : 0;
-  }
-  if (faults + value / kSmallNumbers != 0) return kNotSmall;
-  return value + kEmptyCell * size_t{cell.empty()};
+// A small whole number's value, or kEmptyCell, or something greater for any other cell. Arithmetic
+// takes the place of branches, which the random lengths of counts would defeat.
+size_t small_code(TextColumn::Peek cell) {
+  // Four digits, with the last in the top byte.
+  const uint32_t digits = ((cell.word ^ 0x30303030) & cell.mask) << (8 * ((4 - cell.size) % 8));
+  const uint32_t faults = ((digits + 0x76767676) | digits) & 0x80808080;
+  const uint32_t pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff;
+  const size_t value = (pairs * (100 * 0x10000 + 1)) >> 16;
+  // Shifted, a fault outweighs any code. 256 is no small number, and must not pass for empty.
+  const size_t excess = (faults | (cell.size / 4) | (value / kSmallNumbers)) << 16;
+  return value + kEmptyCell * size_t{cell.size == 0} + excess;
 }
 
 }  // namespace
@@ -79,19 +75,22 @@ void Encoder::encode_numbers(size_t feature, const NumberEncoding& number, const
   const TextColumn cells = rows.columns[feature];
   const size_t keys_per_row = layout_.field_starts.back();
   const size_t token_count = number.token_count();
-  for (size_t row = 0; row < rows.count; ++row) {
-    const std::string_view cell = cells[row];
-    float& scaled = out.numbers[row * layout_.numbers + column.number];
-    Key* const tokens = out.keys.data() + row * keys_per_row + column.first_key;
-    if (const size_t code = small_code(cell); code != kNotSmall) {
+  const size_t numbers_per_row = layout_.numbers;
+  float* const first_number = out.numbers.data() + column.number;
+  Key* const first_token = out.keys.data() + column.first_key;
+  for (size_t row = 0, count = rows.count; row < count; ++row) {
+    float& scaled = first_number[row * numbers_per_row];
+    Key* const tokens = first_token + row * keys_per_row;
+    if (const size_t code = small_code(cells.peek(row)); code <= kEmptyCell) {
       scaled = column.small_scaled[code];
-      std::copy_n(column.small_tokens.data() + code * token_count, token_count, tokens);
-    } else if (const auto value = read_number(cell, encoding_.null_values)) {
+      for (size_t i = 0; i < token_count; ++i)
+        tokens[i] = column.small_tokens[code * token_count + i];
+    } else if (const auto value = read_number(cells[row], encoding_.null_values)) {
       scaled = number.scale(*value);
       number.write_tokens(column.space, *value, tokens);
     } else {
       throw Error(rows.locate(row), "column {}: expected a number, got {}",
-                  quote(encoding_.features[feature].name), quote(cell))
+                  quote(encoding_.features[feature].name), quote(cells[row]))
           .with_hint(
               "if this marks a missing value, add it to data.null_values; if the column "
               "holds codes, add it to features.category");

@@ -12,22 +12,30 @@ HWY_BEFORE_NAMESPACE();
 namespace fitmill::kernels::HWY_NAMESPACE {
 
 HWY_FLATTEN void gather_rows(std::span<const float* const> rows, std::span<const Out> out) {
-  constexpr size_t kRowsAhead = 32;
+  // A block's rows stay in the L1 cache through all their runs, while the next block's arrive.
+  constexpr size_t kBlock = 32;
   size_t width = 0;
   for (const Out& run : out) width += run.width;
-  const Buffer<float> zeros(width, 0.0F);
+  const std::vector<float> zeros(width);
   // Indexed rather than branched on, because absent rows come at random.
-  const auto row_or_zeros = [&, absent = zeros.data()](size_t n) {
-    return std::array{rows[n], absent}[rows[n] == nullptr];
+  const auto row_or_zeros = [rows, absent = zeros.data()](size_t n) {
+    return std::array{rows[n], absent}[size_t{rows[n] == nullptr}];
   };
 
-  for (size_t n = 0; n < rows.size(); ++n) {
-    if (n + kRowsAhead < rows.size()) prefetch(row_or_zeros(n + kRowsAhead), width * sizeof(float));
-    const float* from = row_or_zeros(n);
+  std::array<const float*, kBlock> block{};
+  for (size_t first = 0; first < rows.size(); first += kBlock) {
+    const size_t count = std::min(kBlock, rows.size() - first);
+    for (size_t n = 0; n < count; ++n) {
+      block[n] = row_or_zeros(first + n);
+      prefetch(row_or_zeros(std::min(first + n + kBlock, rows.size() - 1)), width * sizeof(float));
+    }
+    size_t offset = 0;
     for (const Out run : out) {
-      for_each_vector(run.width,
-                      [&](size_t i, auto lanes) { lanes.store(lanes.load(from + i), run[n] + i); });
-      from += run.width;
+      for_each_vector(run.width, [&](size_t i, auto lanes) {
+        for (size_t n = 0; n < count; ++n)
+          lanes.store(lanes.load(block[n] + offset + i), run[first + n] + i);
+      });
+      offset += run.width;
     }
   }
 }

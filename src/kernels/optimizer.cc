@@ -14,6 +14,15 @@ HWY_BEFORE_NAMESPACE();
 namespace fitmill::kernels::HWY_NAMESPACE {
 namespace {
 
+// One float in the narrowest vector, whose root and quotient come soonest.
+struct Single {
+  static constexpr hn::CappedTag<float, 1> kTag{};
+  [[nodiscard]] static HWY_INLINE auto load(const float* from) { return hn::LoadU(kTag, from); }
+  static HWY_INLINE void store(hn::Vec<decltype(kTag)> value, float* to) {
+    hn::StoreU(value, kTag, to);
+  }
+};
+
 template <Optimizer kOptimizer>
 class Stepper {
  public:
@@ -25,39 +34,40 @@ class Stepper {
     }
   }
 
-  template <class Lanes>
-  HWY_INLINE void operator()(Lanes lanes, Vec gradient, float* weights, float* state,
+  template <class Lanes, class V>
+  HWY_INLINE void operator()(Lanes lanes, V gradient, float* weights, float* state,
                              size_t state_stride) const {
-    const Vec rate = splat(rule_.learning_rate);
-    const Vec epsilon = splat(rule_.epsilon);
-    Vec weight = lanes.load(weights);
-    Vec first = lanes.load(state);
-    gradient = hn::MulAdd(splat(rule_.l2), weight, gradient);
+    const auto all = [](float value) { return hn::Set(hn::DFromV<V>(), value); };
+    const V rate = all(rule_.learning_rate);
+    const V epsilon = all(rule_.epsilon);
+    V weight = lanes.load(weights);
+    V first = lanes.load(state);
+    gradient = hn::MulAdd(all(rule_.l2), weight, gradient);
 
     if constexpr (kOptimizer == Optimizer::kMomentum) {
-      first = hn::MulAdd(splat(rule_.momentum), first, gradient);
+      first = hn::MulAdd(all(rule_.momentum), first, gradient);
       weight = hn::NegMulAdd(rate, first, weight);
     } else if constexpr (kOptimizer == Optimizer::kAdagrad) {
       first = hn::MulAdd(gradient, gradient, first);
       weight = hn::NegMulAdd(rate, gradient / (hn::Sqrt(first) + epsilon), weight);
     } else if constexpr (kOptimizer == Optimizer::kAdam) {
-      Vec squares = lanes.load(state + state_stride);
-      first = hn::MulAdd(splat(1 - rule_.momentum), gradient - first, first);
-      squares = hn::MulAdd(splat(1 - rule_.beta2), gradient * gradient - squares, squares);
+      V squares = lanes.load(state + state_stride);
+      first = hn::MulAdd(all(1 - rule_.momentum), gradient - first, first);
+      squares = hn::MulAdd(all(1 - rule_.beta2), gradient * gradient - squares, squares);
       weight = hn::NegMulAdd(rate, first / (hn::Sqrt(squares) + epsilon), weight);
       lanes.store(squares, state + state_stride);
     } else {
       // FTRL-Proximal (McMahan et al., 2013), where `first` is -z times the rate. Before its first
       // gradient a weight is centred on its present value, or a random start would be erased.
-      const Vec old_squares = lanes.load(state + state_stride);
-      const Vec squares = hn::MulAdd(gradient, gradient, old_squares);
-      const Vec root = hn::Sqrt(squares);
-      first = hn::IfThenElse(old_squares == zero(), weight * epsilon, first);
+      const V old_squares = lanes.load(state + state_stride);
+      const V squares = hn::MulAdd(gradient, gradient, old_squares);
+      const V root = hn::Sqrt(squares);
+      first = hn::IfThenElse(old_squares == all(0), weight * epsilon, first);
       first =
           hn::NegMulAdd(rate, gradient, hn::MulAdd(root - hn::Sqrt(old_squares), weight, first));
-      const Vec excess = hn::Abs(first) - rate * splat(rule_.l1);
-      const Vec shrunk = hn::CopySign(hn::IfThenZeroElse(excess < zero(), excess), first);
-      weight = hn::IfThenElse(squares == zero(), weight, shrunk / (root + epsilon));
+      const V excess = hn::Abs(first) - rate * all(rule_.l1);
+      const V shrunk = hn::CopySign(hn::IfThenZeroElse(excess < all(0), excess), first);
+      weight = hn::IfThenElse(squares == all(0), weight, shrunk / (root + epsilon));
       lanes.store(squares, state + state_stride);
     }
     lanes.store(first, state);
@@ -94,29 +104,36 @@ HWY_FLATTEN void update_dense(const UpdateRule& rule, std::span<float> weights, 
   });
 }
 
-HWY_FLATTEN void update_rows(const UpdateRule& rule, std::span<const RowUpdate> updates,
-                             std::span<const ColumnGradients> columns) {
-  constexpr size_t kRowsAhead = 12;
+HWY_FLATTEN void update_rows(const UpdateRule& rule, std::span<float* const> rows,
+                             const GradientTerms* terms, std::span<const ColumnGradients> columns) {
+  // A block's rows stay in the L1 cache through all their runs, while the next block's arrive.
+  constexpr size_t kBlock = 32;
   size_t width = 0;
   for (const ColumnGradients& run : columns) width += run.width;
   const size_t row_bytes = width * (1 + state_count(rule.optimizer)) * sizeof(float);
 
   with_stepper(rule, [&](const auto step) {
-    size_t offset = 0;
-    for (const ColumnGradients run : columns) {
-      for (size_t n = 0; n < updates.size(); ++n) {
-        if (offset == 0 && n + kRowsAhead < updates.size()) {
-          prefetch<Access::kWrite>(updates[n + kRowsAhead].row, row_bytes);
-        }
-        const RowUpdate update = updates[n];
-        const float* const a = run.sources[update.a.source] + update.a.index * run.width;
-        const float* const b = run.sources[update.b.source] + update.b.index * run.width;
-        for_each_vector(run.width, [&](size_t i, auto lanes) {
-          float* const weights = update.row + offset + i;
-          step(lanes, lanes.load(a + i) + lanes.load(b + i), weights, weights + width, width);
-        });
+    for (size_t first = 0; first < rows.size(); first += kBlock) {
+      size_t offset = 0;
+      for (const ColumnGradients run : columns) {
+        const auto source = [&](GradientRow term) {
+          return run.sources[term.source] + term.index * run.width;
+        };
+        const auto update = [&](size_t i, auto lanes) {
+          for (size_t n = first; n < std::min(first + kBlock, rows.size()); ++n) {
+            if (offset + i == 0 && n + kBlock < rows.size())
+              prefetch<Access::kWrite>(rows[n + kBlock], row_bytes);
+            const float* const a = source(terms[n].a) + i;
+            const float* const b = source(terms[n].b) + i;
+            __builtin_prefetch(a + 2 * kBlock * run.width);
+            __builtin_prefetch(b + 2 * kBlock * run.width);
+            float* const weights = rows[n] + offset + i;
+            step(lanes, lanes.load(a) + lanes.load(b), weights, weights + width, width);
+          }
+        };
+        run.width == 1 ? update(0, Single{}) : for_each_vector(run.width, update);
+        offset += run.width;
       }
-      offset += run.width;
     }
   });
 }
@@ -135,9 +152,9 @@ void update_dense(const UpdateRule& rule, std::span<float> weights, float* state
   HWY_DYNAMIC_DISPATCH(update_dense)(rule, weights, state, state_stride, a, b);
 }
 
-void update_rows(const UpdateRule& rule, std::span<const RowUpdate> updates,
+void update_rows(const UpdateRule& rule, std::span<float* const> rows, const GradientTerms* terms,
                  std::span<const ColumnGradients> columns) {
-  HWY_DYNAMIC_DISPATCH(update_rows)(rule, updates, columns);
+  HWY_DYNAMIC_DISPATCH(update_rows)(rule, rows, terms, columns);
 }
 
 }  // namespace fitmill::kernels

@@ -1,7 +1,5 @@
 #include "fitmill/kernels/separators.h"
 
-#include <bit>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/separators.cc"
 #include <hwy/foreach_target.h>
@@ -12,25 +10,19 @@ HWY_BEFORE_NAMESPACE();
 namespace fitmill::kernels::HWY_NAMESPACE {
 
 size_t find_separators(std::string_view text, char a, char b, uint32_t* out) {
-  constexpr hn::ScalableTag<uint8_t> kBytes;
-  constexpr size_t kBlock = 64;
+  constexpr hn::ScalableTag<uint32_t> kPlaces;
+  constexpr hn::Rebind<uint8_t, decltype(kPlaces)> kBytes;
   const auto* const bytes = reinterpret_cast<const uint8_t*>(text.data());
+  const auto first = hn::Set(kPlaces, static_cast<uint8_t>(a));
+  const auto second = hn::Set(kPlaces, static_cast<uint8_t>(b));
+  auto places = hn::Iota(kPlaces, 1);
   size_t count = 0;
   size_t at = 0;
-  for (; at + kBlock <= text.size(); at += kBlock) {
-    uint64_t found = 0;
-    for (size_t i = 0; i < kBlock; i += hn::MaxLanes(kBytes)) {
-      const auto chars = hn::LoadU(kBytes, bytes + at + i);
-      const auto hits = hn::Or(chars == hn::Set(kBytes, a), chars == hn::Set(kBytes, b));
-      found |= hn::BitsFromMask(kBytes, hits) << i;
-    }
-    // A fixed number at a time, needed or not, which spares a mispredicted branch for each block.
-    uint32_t* to = out + count;
-    count += std::popcount(found);
-    while (found != 0) {
-      HWY_UNROLL(16)
-      for (size_t i = 0; i < 16; ++i, found &= found - 1) *to++ = at + 1 + std::countr_zero(found);
-    }
+  for (; at + kLanes <= text.size(); at += kLanes, places = places + hn::Set(kPlaces, kLanes)) {
+    const auto chars = hn::PromoteTo(kPlaces, hn::LoadU(kBytes, bytes + at));
+    const auto hits = hn::Or(chars == first, chars == second);
+    hn::StoreU(hn::Compress(places, hits), kPlaces, out + count);
+    count += hn::CountTrue(kPlaces, hits);
   }
   for (; at < text.size(); ++at) {
     if (text[at] == a || text[at] == b) out[count++] = at + 1;

@@ -42,9 +42,10 @@ struct FirstLanes {
 
 /// Much quicker than a masked access, and common: a linear weight is one float wide.
 struct OneLane {
+  static constexpr hn::CappedTag<float, 1> kOne{};
+
   [[nodiscard]] static HWY_INLINE Vec load(const float* from) {
-    return hn::ZeroExtendResizeBitCast(kFloats, hn::Full128<float>(),
-                                       hn::LoadN(hn::Full128<float>(), from, 1));
+    return hn::ZeroExtendResizeBitCast(kFloats, kOne, hn::LoadU(kOne, from));
   }
   static HWY_INLINE void store(Vec value, float* to) { *to = hn::GetLane(value); }
 };

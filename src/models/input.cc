@@ -1,7 +1,5 @@
 #include "fitmill/models/input.h"
 
-#include <ATen/core/grad_mode.h>
-
 #include <algorithm>
 
 #include "fitmill/kernels/gather.h"
@@ -12,26 +10,30 @@ namespace fitmill {
 void Input::load(const Layout& layout, const Table& table, const Batch& batch,
                  uint64_t noise_seed) {
   noise_ = Random(noise_seed);
-  lookup_.run(table, batch.keys);
+  distinct_.assign(batch.keys);
   bags_ = {
       .examples = batch.rows,
       .fields = layout.fields,
       .starts = layout.is_ragged() ? batch.bag_starts.data() : regular_starts(layout, batch.rows),
-      .slots = lookup_.slots().data(),
+      .slots = distinct_.slots().data(),
       .values = layout.is_ragged() ? batch.values.data() : nullptr};
 
   numbers_ = scratch({static_cast<int64_t>(batch.rows), static_cast<int64_t>(layout.numbers)});
   std::ranges::copy(batch.numbers, floats_of(numbers_).begin());
 
   vectors_.clear();
-  std::vector<kernels::Out> matrices;
   for (const EmbeddingSpec& embedding : table.embeddings()) {
     vectors_.push_back(
-        scratch({std::ssize(lookup_.rows()), static_cast<int64_t>(embedding.width)}));
-    matrices.push_back(out(vectors_.back()));
-    if (at::GradMode::is_enabled()) vectors_.back().set_requires_grad(true);
+        scratch({std::ssize(distinct_.keys()), static_cast<int64_t>(embedding.width)}));
   }
-  kernels::gather_rows(lookup_.rows(), matrices);
+}
+
+void Input::look_up(const Table& table) {
+  rows_.resize(distinct_.keys().size());
+  table.find(distinct_.keys(), rows_);
+  std::vector<kernels::Out> matrices(vectors_.size());
+  std::ranges::transform(vectors_, matrices.begin(), out);
+  kernels::gather_rows(rows_, matrices);
 }
 
 const uint32_t* Input::regular_starts(const Layout& layout, size_t rows) {

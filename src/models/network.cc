@@ -68,6 +68,7 @@ void Network::score(const Batch& batch, Input& input, std::vector<float>& probab
   const ShardScope scope;
   const at::NoGradGuard no_gradients;
   input.load(layout, table, batch);
+  input.look_up(table);
   head.predict(replica.forward(input), probabilities);
 }
 

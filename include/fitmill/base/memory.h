@@ -24,6 +24,12 @@ template <Access kAccess = Access::kRead>
   if (size > 0) __builtin_prefetch(bytes + size - 1, kAccess == Access::kWrite);
 }
 
+/// Reads `size` bytes in order. Unlike a long run of prefetches, no part of this is dropped.
+inline void pull_into_cache(const void* start, size_t size) {
+  for (size_t at = 0; at < size; at += kCacheLine)
+    (void)static_cast<const volatile char*>(start)[at];
+}
+
 /// Starts storage on a cache line, and leaves new elements uninitialised.
 template <class T>
 struct BufferAllocator {

@@ -38,7 +38,7 @@ class Table {
   [[nodiscard]] size_t size_of(size_t partition) const { return partitions_[partition].size; }
   [[nodiscard]] const KeyIndex& index() const { return index_; }
 
-  /// Writes each key's row, or null if it has none.
+  /// Writes each key's row, or null if it has none, and starts to bring the rows into the cache.
   void find(std::span<const uint64_t> keys, std::span<const float*> rows) const;
 
   /// A partition's rows in order of creation, slab by slab, without optimizer state.
@@ -46,9 +46,6 @@ class Table {
 
   /// Makes room for `more[p]` new keys in each partition p.
   void reserve(const std::array<size_t, kPartitions>& more, ThreadPool& pool);
-
-  /// Starts to fetch what `create(key)` will write.
-  void prepare_to_create(uint64_t key) const { index_.prefetch(key); }
 
   /// Adds a row, whose first values depend on the seed and the key alone. The key must be absent.
   float* create(uint64_t key);

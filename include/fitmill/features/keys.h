@@ -30,7 +30,7 @@ class KeySpace {
  public:
   explicit KeySpace(std::string_view name);
 
-  /// Empty text is the missing value, which has a key like any other.
+  /// `value` is trimmed. Empty text is the missing value, which has a key like any other.
   [[nodiscard]] Key of_text(std::string_view value) const;
 
   /// `of_text` for the first `count` cells, written `stride` apart.

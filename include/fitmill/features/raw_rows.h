@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <span>
 #include <string_view>
@@ -18,23 +21,48 @@ struct TextColumn {
   const uint32_t* starts = nullptr;
   size_t stride = 0;
 
-  /// The cell, trimmed. Its first byte can be read even if it is empty.
+  /// The cell, trimmed.
   std::string_view operator[](size_t row) const {
     const uint32_t* const start = starts + row * stride;
-    const std::string_view cell(text + start[0], start[1] - start[0] - 1);
-    // One branch, rarely taken: empty cells come at random.
-    const size_t filled = cell.empty() ? 0 : 1;
-    const char* const first = cell.data();
-    const size_t spaces = size_t{is_space(*first)} | size_t{is_space(first[cell.size() - filled])};
-    return (filled & spaces) != 0 ? trim(cell) : cell;
+    return trim({text + start[0], start[1] - start[0] - 1});
   }
+
+  struct Peek {
+    /// The first eight bytes, with zeros past the cell's end, and a mask of those within it.
+    uint64_t word;
+    uint64_t mask;
+    size_t size;
+  };
+
+  /// The start of the cell as it stands, for code that cannot afford a branch on its length.
+  [[nodiscard]] Peek peek(size_t row) const {
+    const uint32_t* const start = starts + row * stride;
+    const size_t size = start[1] - start[0] - 1;
+    uint64_t word = 0;
+    std::memcpy(&word, text + start[0], sizeof(word));
+    const uint64_t mask = kMasks[std::min(size, sizeof(word))];
+    return {word & mask, mask, size};
+  }
+
+  static constexpr std::array<uint64_t, 9> kMasks{
+      0,           0xff,         0xffff,         0xffffff,
+      0xffffffff,  0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+      ~uint64_t{0}};
 };
 
 /// Cells of text, row by row. One spare byte follows each, as a separator does in a file.
-struct TextTable {
-  Buffer<char> text;
+class TextTable {
+ public:
   /// Where each cell starts, and then where the text ends.
   Buffer<uint32_t> starts = {0};
+
+  [[nodiscard]] std::string_view text() const { return {text_.data(), text_.size() - kSlack}; }
+
+  /// Sets the size of the text, and returns it to be written.
+  std::span<char> resize(size_t size) {
+    text_.resize(size + kSlack);
+    return {text_.data(), size};
+  }
 
   void clear();
   void add(std::string_view cell);
@@ -43,8 +71,14 @@ struct TextTable {
 
   /// Column `index`, where each row has `width` cells. Valid until the table changes.
   [[nodiscard]] TextColumn column(size_t index, size_t width) const {
-    return {text.data(), starts.data() + std::min(index, cell_count()), width};
+    return {text_.data(), starts.data() + std::min(index, cell_count()), width};
   }
+
+ private:
+  /// What `TextColumn::peek` may read past the end.
+  static constexpr size_t kSlack = sizeof(uint64_t);
+
+  Buffer<char> text_ = Buffer<char>(kSlack);
 };
 
 /// A view of rows that are lists of (id, value), as in a libsvm file.

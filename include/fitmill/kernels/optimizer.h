@@ -40,10 +40,8 @@ struct GradientRow {
   uint32_t index;
 };
 
-/// A table row, which holds its weights and then each of its states, and the two terms of its
-/// gradient.
-struct RowUpdate {
-  float* row;
+/// The two terms of a table row's gradient.
+struct GradientTerms {
   GradientRow a;
   GradientRow b;
 };
@@ -54,8 +52,9 @@ struct ColumnGradients {
   std::span<const float* const> sources;
 };
 
-/// Updates scattered rows whose weights are the runs of `columns`, side by side.
-void update_rows(const UpdateRule& rule, std::span<const RowUpdate> updates,
+/// Updates scattered rows, given `terms` for each. A row holds its weights, which are the runs of
+/// `columns` side by side, and then each of its states.
+void update_rows(const UpdateRule& rule, std::span<float* const> rows, const GradientTerms* terms,
                  std::span<const ColumnGradients> columns);
 
 }  // namespace fitmill::kernels

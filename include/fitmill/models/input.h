@@ -5,17 +5,21 @@
 #include <vector>
 
 #include "fitmill/base/random.h"
-#include "fitmill/embedding/lookup.h"
+#include "fitmill/embedding/distinct_keys.h"
+#include "fitmill/embedding/table.h"
 #include "fitmill/features/batch.h"
 #include "fitmill/kernels/bags.h"
 
 namespace fitmill {
 
-/// A batch as a model sees it, with its table rows looked up. Reuse one, to reuse its memory.
+/// A batch as a model sees it. Reuse one, to reuse its memory.
 class Input {
  public:
-  /// `batch` must stay as it is until the backward pass has run.
+  /// Leaves `vectors` to be filled, by `look_up` or by the owners of the keys. `batch` must stay as
+  /// it is until the backward pass has run.
   void load(const Layout& layout, const Table& table, const Batch& batch, uint64_t noise_seed = 0);
+
+  void look_up(const Table& table);
 
   /// [rows, numbers]
   [[nodiscard]] const at::Tensor& numbers() const { return numbers_; }
@@ -24,7 +28,7 @@ class Input {
   uint64_t next_noise_seed() { return noise_.next(); }
 
   [[nodiscard]] const kernels::Bags& bags() const { return bags_; }
-  [[nodiscard]] const Lookup& lookup() const { return lookup_; }
+  [[nodiscard]] const DistinctKeys& distinct() const { return distinct_; }
 
   /// For each embedding, a matrix with a row for each distinct key. These are autograd's leaves.
   [[nodiscard]] const std::vector<at::Tensor>& vectors() const { return vectors_; }
@@ -32,7 +36,8 @@ class Input {
  private:
   const uint32_t* regular_starts(const Layout& layout, size_t rows);
 
-  Lookup lookup_;
+  DistinctKeys distinct_;
+  Buffer<const float*> rows_;
   kernels::Bags bags_;
   at::Tensor numbers_;
   std::vector<at::Tensor> vectors_;

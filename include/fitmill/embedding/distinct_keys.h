@@ -6,27 +6,24 @@
 
 #include "fitmill/base/memory.h"
 #include "fitmill/base/range.h"
-#include "fitmill/embedding/table.h"
+#include "fitmill/embedding/key_index.h"
 
 namespace fitmill {
 
-/// The distinct keys of a batch and their rows in a table. Reuse one, to reuse its memory.
-class Lookup {
+/// The distinct keys of a batch. Reuse one, to reuse its memory.
+class DistinctKeys {
  public:
-  void run(const Table& table, std::span<const uint64_t> keys);
+  void assign(std::span<const uint64_t> keys) { group_by_partition(number_keys(keys)); }
 
   /// Grouped by partition, and in order of first appearance within each.
-  [[nodiscard]] std::span<const uint64_t> distinct_keys() const { return distinct_; }
-
-  /// For each distinct key, its row or null.
-  [[nodiscard]] std::span<const float* const> rows() const { return rows_; }
+  [[nodiscard]] std::span<const uint64_t> keys() const { return distinct_; }
 
   /// For each key of the batch, its place among the distinct ones.
   [[nodiscard]] std::span<const uint32_t> slots() const { return slots_; }
 
-  /// The distinct keys of one partition.
-  [[nodiscard]] Range range_of(size_t partition) const {
-    return {partition_starts_[partition], partition_starts_[partition + 1]};
+  /// The places of the keys of some partitions.
+  [[nodiscard]] Range range_of(Range partitions) const {
+    return {partition_starts_[partitions.begin], partition_starts_[partitions.end]};
   }
 
  private:
@@ -34,7 +31,6 @@ class Lookup {
   void group_by_partition(size_t count);
 
   Buffer<uint64_t> distinct_;
-  Buffer<const float*> rows_;
   Buffer<uint32_t> slots_;
   std::array<uint32_t, kPartitions + 1> partition_starts_{};
 

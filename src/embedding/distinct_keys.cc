@@ -1,4 +1,4 @@
-#include "fitmill/embedding/lookup.h"
+#include "fitmill/embedding/distinct_keys.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,14 +6,8 @@
 
 namespace fitmill {
 
-void Lookup::run(const Table& table, std::span<const uint64_t> keys) {
-  group_by_partition(number_keys(keys));
-  rows_.resize(distinct_.size());
-  table.find(distinct_, rows_);
-}
-
 // Numbers the keys from 1 in order of first appearance, and returns how many there are.
-size_t Lookup::number_keys(std::span<const uint64_t> keys) {
+size_t DistinctKeys::number_keys(std::span<const uint64_t> keys) {
   seen_.resize(std::bit_ceil(2 * keys.size()));
   std::ranges::fill(seen_, 0);
   numbered_.resize(keys.size() + 1);
@@ -41,7 +35,7 @@ size_t Lookup::number_keys(std::span<const uint64_t> keys) {
   return next - 1;
 }
 
-void Lookup::group_by_partition(size_t count) {
+void DistinctKeys::group_by_partition(size_t count) {
   std::array<uint32_t, kPartitions + 1> next{};
   for (size_t number = 1; number <= count; ++number) ++next[partition_of(numbered_[number]) + 1];
   std::partial_sum(next.begin(), next.end(), next.begin());
