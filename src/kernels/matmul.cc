@@ -1,6 +1,7 @@
 #include "fitmill/kernels/matmul.h"
 
 #include <cmath>
+#include <span>
 
 #include "fitmill/base/memory.h"
 #include "fitmill/base/range.h"
@@ -21,10 +22,55 @@ constexpr size_t kTileRows = 6;
 constexpr size_t kTileVectors = HWY_REGISTERS >= 32 ? 4 : 2;
 constexpr size_t kPanelDepth = 640;
 
+// How a tile goes through its rows of A.
+enum class Walk : uint8_t {
+  kAlongRows,
+  // Only where one of the rows is not zero. After a ReLU that is about half of the places.
+  kSkippingZeros,
+  kDownColumns,
+};
+
+// For each tile's rows of A, the places at which any of them is not zero.
+class LivePlaces {
+ public:
+  // False, with the work left undone, if too few places would be skipped to pay for it.
+  bool find(In a) {
+    constexpr hn::RebindToUnsigned<decltype(kFloats)> kPlaces;
+    const size_t tiles = divide_up(a.count, kTileRows);
+    stride_ = a.width + kLanes;
+    places_.resize(tiles * stride_);
+    counts_.resize(tiles);
+    for (size_t tile = 0; tile < tiles; ++tile) {
+      const size_t end = std::min(a.count, (tile + 1) * kTileRows);
+      size_t count = 0;
+      for_each_vector(a.width, [&](size_t k, auto lanes) {
+        Vec any = zero();
+        for (size_t row = tile * kTileRows; row < end; ++row)
+          any = hn::Or(any, lanes.load(a[row] + k));
+        const auto live = hn::BitCast(kPlaces, any) != hn::Zero(kPlaces);
+        hn::StoreU(hn::Compress(hn::Iota(kPlaces, k), live), kPlaces,
+                   &places_[tile * stride_ + count]);
+        count += hn::CountTrue(kPlaces, live);
+      });
+      counts_[tile] = count;
+      if (tile == 0 && 10 * count >= 9 * a.width) return false;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::span<const uint32_t> of(size_t row) const {
+    return {&places_[row / kTileRows * stride_], counts_[row / kTileRows]};
+  }
+
+ private:
+  Buffer<uint32_t> places_;
+  Buffer<uint32_t> counts_;
+  size_t stride_ = 0;
+};
+
 struct Tile {
-  const float* a;
-  size_t a_row_step;
-  size_t a_depth_step;
+  In a;
+  const LivePlaces* live;
   In panel;
   size_t columns;
   /// What the sums start from: the bias (with a stride of 0), the sums so far, or null.
@@ -33,8 +79,8 @@ struct Tile {
   bool relu;
 };
 
-template <size_t kRows, size_t kVectors>
-void multiply_tile(const Tile& tile, size_t first_row) {
+template <Walk kWalk, size_t kRows, size_t kVectors>
+HWY_INLINE void multiply_tile(const Tile& tile, size_t first_row) {
   const FirstLanes last{tile.columns - (kVectors - 1) * kLanes};
   std::array<std::array<Vec, kVectors>, kRows> sums;
   HWY_UNROLL(8)
@@ -51,16 +97,8 @@ void multiply_tile(const Tile& tile, size_t first_row) {
     }
   }
 
-  const size_t row_step = tile.a_row_step;
-  const size_t depth_step = tile.a_depth_step;
-  const size_t panel_step = tile.panel.stride;
-  const float* a = tile.a + first_row * row_step;
-  const float* b = tile.panel.data;
-  // The next tile's rows, if they follow these in memory, or else the next line of these columns.
-  const float* ahead = a + (depth_step == 1 ? kRows * row_step : kCacheLine / sizeof(float));
-  const size_t ahead_step = depth_step == 1 ? kRows : depth_step;
-  for (size_t k = tile.panel.count; k > 0; --k) {
-    __builtin_prefetch(ahead, 0, 2);
+  const size_t row_step = kWalk == Walk::kDownColumns ? 1 : tile.a.stride;
+  const auto add_products = [&](const float* a, const float* b) {
     std::array<Vec, kVectors> across;
     HWY_UNROLL(4)
     for (size_t v = 0; v < kVectors; ++v) across[v] = AllLanes::load(b + v * kLanes);
@@ -70,9 +108,31 @@ void multiply_tile(const Tile& tile, size_t first_row) {
       HWY_UNROLL(4)
       for (size_t v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(down, across[v], sums[r][v]);
     }
-    a += depth_step;
-    b += panel_step;
-    ahead += ahead_step;
+  };
+
+  const In panel = tile.panel;
+  const size_t a_stride = tile.a.stride;
+  const float* a = tile.a.data + first_row * row_step;
+  const float* const next_tile = a + kRows * row_step;
+  if constexpr (kWalk == Walk::kAlongRows) {
+    for (size_t k = 0; k < panel.count; ++k) {
+      __builtin_prefetch(next_tile + k * kRows, 0, 2);
+      add_products(a + k, panel[k]);
+    }
+  } else if constexpr (kWalk == Walk::kSkippingZeros) {
+    const float* ahead = next_tile;
+    for (const size_t k : tile.live->of(first_row)) {
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += kCacheLine / sizeof(float);
+      add_products(a + k, panel[k]);
+    }
+  } else {
+    for (size_t k = 0; k < panel.count; ++k, a += a_stride) {
+      // Each step reads a new line of A. The line beside it is for later tiles.
+      __builtin_prefetch(a + 12 * a_stride + kRows - 1);
+      __builtin_prefetch(a + kCacheLine / sizeof(float), 0, 2);
+      add_products(a, panel[k]);
+    }
   }
 
   const Out out = tile.out;
@@ -88,19 +148,21 @@ void multiply_tile(const Tile& tile, size_t first_row) {
   }
 }
 
-template <size_t kRows, size_t kVectors>
-void multiply_panel(const Tile& tile, size_t row = 0) {
+template <Walk kWalk, size_t kRows, size_t kVectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_panel(const Tile& tile, size_t row = 0) {
   if constexpr (kVectors > 1) {
-    if (tile.columns <= (kVectors - 1) * kLanes) return multiply_panel<kRows, kVectors - 1>(tile);
+    if (tile.columns <= (kVectors - 1) * kLanes)
+      return multiply_panel<kWalk, kRows, kVectors - 1>(tile);
   }
-  for (; row + kRows <= tile.out.count; row += kRows) multiply_tile<kRows, kVectors>(tile, row);
+  for (; row + kRows <= tile.out.count; row += kRows)
+    multiply_tile<kWalk, kRows, kVectors>(tile, row);
   if constexpr (kRows > 1) {
-    if (row < tile.out.count) multiply_panel<kRows - 1, kVectors>(tile, row);
+    if (row < tile.out.count) multiply_panel<kWalk, kRows - 1, kVectors>(tile, row);
   }
 }
 
 // Rows `depth` and columns `columns` of B, with each row readable in whole vectors.
-In panel_of(In b, bool transposed, Range depth, Range columns, bool worth_packing) {
+HWY_NOINLINE In panel_of(In b, bool transposed, Range depth, Range columns, bool worth_packing) {
   const size_t width = round_up(columns.size(), kLanes);
   if (!transposed && !worth_packing && width == columns.size()) {
     return {b[depth.begin] + columns.begin, depth.size(), width, b.stride};
@@ -152,21 +214,29 @@ void matmul(In a, In b, Out out, const MatmulOptions& options) {
   const size_t passes = std::max<size_t>(1, divide_up(depth, kPanelDepth));
   for (size_t pass = 0; pass < passes; ++pass) {
     const Range part = nth_part(depth, passes, pass);
+    const In a_part = options.transpose_a ? In{.data = a[part.begin], .stride = a.stride}
+                                          : a.columns(part.begin, part.size());
+    thread_local LivePlaces live;
+    auto* multiply = multiply_panel<Walk::kDownColumns, kTileRows, kTileVectors>;
+    if (!options.transpose_a) {
+      multiply = live.find(a_part) ? multiply_panel<Walk::kSkippingZeros, kTileRows, kTileVectors>
+                                   : multiply_panel<Walk::kAlongRows, kTileRows, kTileVectors>;
+    }
     for (size_t panel = 0; panel < panels; ++panel) {
       const Range span = nth_part(vectors, panels, panel);
       const Range columns{span.begin * kLanes, std::min(span.end * kLanes, out.width)};
       const Out target = out.columns(columns.begin, columns.size());
       const In bias{options.bias == nullptr ? nullptr : options.bias + columns.begin};
-      multiply_panel<kTileRows, kTileVectors>({
-          .a = options.transpose_a ? a[part.begin] : a.data + part.begin,
-          .a_row_step = options.transpose_a ? 1 : a.stride,
-          .a_depth_step = options.transpose_a ? a.stride : 1,
+      const Tile tile{
+          .a = a_part,
+          .live = &live,
           .panel = panel_of(b, options.transpose_b, part, columns, out.count > 2 * kTileRows),
           .columns = columns.size(),
           .start = pass == 0 ? bias : In{.data = target.data, .stride = target.stride},
           .out = target,
           .relu = options.relu && pass + 1 == passes,
-      });
+      };
+      multiply(tile, 0);
     }
   }
 }

@@ -12,7 +12,8 @@ struct MatmulOptions {
   bool relu = false;
 };
 
-/// out = relu(a b + bias). A row of the result does not depend on how many rows there are.
+/// out = relu(a b + bias). Where `b` is finite, a row of the result depends on that row of `a`
+/// alone, to the bit.
 void matmul(In a, In b, Out out, const MatmulOptions& options = {});
 
 /// Does `rounds` rounds of multiply-adds in registers, and returns how many operations that was.
