@@ -1,7 +1,9 @@
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "fitmill/base/error.h"
 #include "fitmill/base/file.h"
@@ -12,6 +14,45 @@ namespace fitmill {
 namespace {
 
 constexpr uint64_t kLargestConfig = uint64_t{4} << 20;
+
+Location place(const std::string& path, const YAML::Mark& mark) {
+  return {path, static_cast<uint64_t>(mark.line + 1)};
+}
+
+// Notes where the latest document started, and ignores the rest.
+struct DocumentStart final : YAML::EventHandler {
+  YAML::Mark mark;
+
+  void OnDocumentStart(const YAML::Mark& start) override { mark = start; }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnScalar(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                const std::string& /*value*/) override {}
+  void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/,
+                       YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  YAML::EmitterStyle::value /*style*/) override {}
+  void OnMapEnd() override {}
+};
+
+// YAML::Load ignores whatever follows the first document, and YAML::LoadAll never returns if that
+// is a stray comma.
+YAML::Node load_document(const std::string& path) try {
+  std::istringstream text(File(path).read_all(kLargestConfig));
+  YAML::Parser parser(text);
+  if (DocumentStart start; parser.HandleNextDocument(start) && parser.HandleNextDocument(start)) {
+    throw Error(place(path, start.mark), "expected the end of the file, after one set of settings");
+  }
+  const YAML::Node document = YAML::Load(text.str());
+  if (!document.IsMap() && !document.IsNull()) {
+    throw Error(place(path, document.Mark()), "expected settings, such as `train: {{epochs: 2}}`");
+  }
+  return document;
+} catch (const YAML::Exception& error) {
+  throw Error(place(path, error.mark), "not valid YAML or JSON: {}", printable(error.msg));
+}
 
 void assign_node(const Setting& setting, const YAML::Node& value) {
   if (value.IsScalar()) return setting.assign(value.Scalar());
@@ -33,42 +74,29 @@ void assign_node(const Setting& setting, const YAML::Node& value) {
 }  // namespace
 
 void Settings::load(const std::filesystem::path& path) const {
-  const auto place = [&](const YAML::Mark& mark) {
-    return Location{path, static_cast<uint64_t>(mark.line + 1)};
-  };
   std::set<std::string> seen;
   const auto apply = [&](const std::string& key, const YAML::Node& name, const YAML::Node& value) {
     try {
       assign_node(at(key), value);
       if (!seen.insert(key).second) throw Error("{} is set twice", key);
     } catch (const Error& error) {
-      throw error.at(place(name.Mark()));
+      throw error.at(place(path, name.Mark()));
     }
   };
 
-  std::vector<YAML::Node> documents;
-  try {
-    documents = YAML::LoadAll(File(path).read_all(kLargestConfig));
-  } catch (const YAML::Exception& error) {
-    throw Error(place(error.mark), "not valid YAML or JSON: {}", printable(error.msg));
-  }
-  for (const YAML::Node& document : documents) {
-    if (!document.IsMap() && !document.IsNull()) {
-      throw Error(place(document.Mark()), "expected settings, such as `train: {{epochs: 2}}`");
-    }
-    for (const auto& entry : document) {
-      const std::string& key = entry.first.Scalar();
-      const bool is_empty_section =
-          entry.second.IsNull() && std::ranges::any_of(settings_, [&](const Setting& setting) {
-            return setting.key().starts_with(key + ".");
-          });
-      if (entry.second.IsMap()) {
-        for (const auto& inner : entry.second) {
-          apply(key + "." + inner.first.Scalar(), inner.first, inner.second);
-        }
-      } else if (!is_empty_section) {
-        apply(key, entry.first, entry.second);
+  const YAML::Node document = load_document(path);
+  for (const auto& entry : document) {
+    const std::string& key = entry.first.Scalar();
+    const bool is_empty_section =
+        entry.second.IsNull() && std::ranges::any_of(settings_, [&](const Setting& setting) {
+          return setting.key().starts_with(key + ".");
+        });
+    if (entry.second.IsMap()) {
+      for (const auto& inner : entry.second) {
+        apply(key + "." + inner.first.Scalar(), inner.first, inner.second);
       }
+    } else if (!is_empty_section) {
+      apply(key, entry.first, entry.second);
     }
   }
 }

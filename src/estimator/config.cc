@@ -10,6 +10,10 @@ void OptimizerOptions::declare(Settings& settings) {
            "0 chooses one that suits the optimizer and the model. The loss is a mean over the "
            "batch.")
       .between(0, 1e38);
+  settings.add(
+      "optimizer.warmup_steps", warmup_steps,
+      "The dense weights' rate rises evenly over this many first steps. Without it, Adagrad and "
+      "Adam start by moving every one of them by the full rate.");
   settings.add("optimizer.momentum", momentum, "Momentum's factor, and Adam's first beta.")
       .between(0, 0.9999);
   settings.add("optimizer.beta2", beta2, "Adam's second beta.").between(0, 0.999999);

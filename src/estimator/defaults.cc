@@ -19,7 +19,8 @@ uint64_t validations_per_epoch(uint64_t steps_per_epoch) {
 double learning_rate_for(const Config& config) {
   const bool is_linear = config.model.name == "lr";
   if (config.optimizer.name == "adam") return is_linear ? 0.005 : 0.001;
-  if (config.optimizer.name == "momentum") return 0.02;
+  // DLRM sees its keys only through products of small vectors, whose gradients are smaller still.
+  if (config.optimizer.name == "momentum") return config.model.name == "dlrm" ? 0.1 : 0.02;
   return is_linear ? 0.05 : 0.01;
 }
 

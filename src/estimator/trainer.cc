@@ -25,7 +25,6 @@ kernels::UpdateRule rule_for(const OptimizerOptions& options, double l2) {
   if (options.l1 != 0 && options.name != "ftrl")
     throw Error("optimizer.l1 needs optimizer.name=ftrl");
   return {.optimizer = optimizers.at(options.name),
-          .learning_rate = static_cast<float>(options.learning_rate),
           .momentum = static_cast<float>(options.momentum),
           .beta2 = static_cast<float>(options.beta2),
           .epsilon = static_cast<float>(options.epsilon),
@@ -46,6 +45,7 @@ Network new_network(const Config& config, const Layout& layout, BinaryHead head,
 Trainer::Trainer(const Config& config, const Layout& layout, BinaryHead head, ThreadPool& pool)
     : pool_(pool),
       seed_(config.train.seed),
+      optimizer_(config.optimizer),
       table_rule_(rule_for(config.optimizer, config.model.embedding_l2)),
       dense_rule_(rule_for(config.optimizer, config.model.l2)),
       network_(new_network(config, layout, head, table_rule_.optimizer)),
@@ -120,6 +120,9 @@ void Trainer::find_gradients(Shard& shard, float scale) const {
 
 void Trainer::update(uint64_t step) {
   table_rule_.step = dense_rule_.step = step + 1;
+  const double warmth = std::min(1.0, (step + 1.0) / (optimizer_.warmup_steps + 1.0));
+  table_rule_.learning_rate = optimizer_.learning_rate;
+  dense_rule_.learning_rate = optimizer_.learning_rate * warmth;
   const size_t parameter_count = shards_[0].parameters.size();
   DenseUpdater::Gradients dense(parameter_count);
   std::vector<ShardRows> sparse;

@@ -43,6 +43,7 @@ class Trainer {
 
   ThreadPool& pool_;
   uint64_t seed_;
+  OptimizerOptions optimizer_;
   kernels::UpdateRule table_rule_;
   kernels::UpdateRule dense_rule_;
   Network network_;

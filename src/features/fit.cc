@@ -89,7 +89,9 @@ NumberEncoding fit_number(const Profile& profile, const FeatureOptions& options)
   for (const int64_t bins : options.bins) {
     number.bin_edges.push_back(quantile_edges(profile.numbers, bins));
   }
-  number.has_exact_token = options.exact_values && 10 * profile.distinct <= profile.present;
+  number.has_exact_token =
+      options.exact_values && (10 * profile.distinct <= profile.present ||
+                               (profile.values_recur && profile.identity_matters));
   return number;
 }
 

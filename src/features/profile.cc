@@ -5,6 +5,7 @@
 #include <numeric>
 #include <regex>
 
+#include "fitmill/base/range.h"
 #include "fitmill/features/keys.h"
 
 namespace fitmill {
@@ -53,29 +54,87 @@ void count_values(std::vector<Key>& keys, Key missing, Profile& profile) {
     profile.explained_by_value = 1 - error / keys.size() / (rate - rate * rate);
 }
 
-void relate_to_label(std::span<const LabelledNumber> sorted, Profile& profile) {
-  const auto ones_in = [](auto begin, auto end) {
-    return std::accumulate(begin, end, 0.0, [](double sum, auto row) { return sum + row.label; });
-  };
-  const double ones = ones_in(sorted.begin(), sorted.end());
-  const double zeros = sorted.size() - ones;
-  if (ones == 0 || zeros == 0) return;
+// The rows that share a value, or a range of values.
+struct Group {
+  double rows = 0;
+  double ones = 0;
 
-  const double rate = ones / sorted.size();
-  double rank_sum = 0;
-  auto octile = sorted.begin();
-  for (auto run = sorted.begin(); run != sorted.end();) {
-    const auto end =
-        std::find_if(run, sorted.end(), [&](auto row) { return row.value > run->value; });
-    rank_sum += ones_in(run, end) * ((run - sorted.begin()) + (end - sorted.begin()) + 1) / 2;
-    if (const double count = end - octile; 8 * count >= sorted.size() || end == sorted.end()) {
-      profile.trend +=
-          std::pow(ones_in(octile, end) - count * rate, 2) / (count * rate * (1 - rate));
-      octile = end;
-    }
-    run = end;
+  [[nodiscard]] double rate() const { return ones / rows; }
+  Group operator+(Group other) const { return {rows + other.rows, ones + other.ones}; }
+};
+
+Group total_of(std::span<const Group> groups) {
+  return std::accumulate(groups.begin(), groups.end(), Group());
+}
+
+double area_under_curve(std::span<const Group> values) {
+  Group below;
+  double wins = 0;
+  for (const Group& value : values) {
+    wins += value.ones * (below.rows - below.ones + (value.rows - value.ones) / 2);
+    below = below + value;
   }
-  profile.auc = (rank_sum - ones * (ones + 1) / 2) / (ones * zeros);
+  return wins / (below.ones * (below.rows - below.ones));
+}
+
+// A chi-square test over octiles. Each value counts once, so that a few common ids cannot pass for
+// a trend.
+bool order_matters(std::span<const Group> values) {
+  constexpr size_t kParts = 8;
+  constexpr double kOneInAThousand = 24.3;
+  const auto mean_of = [](std::span<const Group> some, const auto& figure) {
+    return std::transform_reduce(some.begin(), some.end(), 0.0, std::plus(), figure) / some.size();
+  };
+  const auto rate = [](Group value) { return value.rate(); };
+  const double mean = mean_of(values, rate);
+  const double variance =
+      mean_of(values, [&](Group value) { return std::pow(value.rate() - mean, 2); });
+  double between = 0;
+  for (size_t i = 0; i < kParts && values.size() >= kParts; ++i) {
+    const Range part = nth_part(values.size(), kParts, i);
+    between +=
+        part.size() * std::pow(mean_of(values.subspan(part.begin, part.size()), rate) - mean, 2);
+  }
+  return between > kOneInAThousand * variance;
+}
+
+// Whether rows with one value stray from the rate of their narrow bin together, by five sigmas.
+bool identity_matters(std::span<const Group> values) {
+  const double bin_rows = total_of(values).rows / 32;
+  double agreement = 0;
+  double variance = 0;
+  while (!values.empty()) {
+    Group bin;
+    size_t count = 0;
+    while (count < values.size() && bin.rows < bin_rows) bin = bin + values[count++];
+    const double rate = bin.rate();
+    for (const auto [rows, ones] : values.first(count)) {
+      const double squares = ones * (1 - 2 * rate) + rows * rate * rate;
+      agreement += (std::pow(ones - rows * rate, 2) - squares) / rows;
+      variance += 2 * std::pow(rate * (1 - rate), 2) * (rows - 1) / rows;
+    }
+    values = values.subspan(count);
+  }
+  return agreement > 5 * std::sqrt(variance) + 1;
+}
+
+void relate_to_label(std::span<const LabelledNumber> sorted, Profile& profile) {
+  std::vector<Group> values;
+  for (size_t i = 0; i < sorted.size(); ++i) {
+    if (i == 0 || sorted[i].value != sorted[i - 1].value) values.emplace_back();
+    values.back() = values.back() + Group{1, sorted[i].label};
+  }
+  if (const Group all = total_of(values); all.ones == 0 || all.ones == all.rows) return;
+  profile.auc = area_under_curve(values);
+  profile.order_matters = order_matters(values);
+  profile.identity_matters = identity_matters(values);
+}
+
+double explained_by_split(Group first, Group second) {
+  const Group all = first + second;
+  if (first.rows == 0 || second.rows == 0 || all.ones == 0 || all.ones == all.rows) return 0;
+  return std::pow(first.rate() - second.rate(), 2) * first.rows * second.rows /
+         (all.ones * (all.rows - all.ones));
 }
 
 }  // namespace
@@ -85,6 +144,8 @@ Profile profile_column(const Sample& sample, size_t column) {
   Profile profile;
   std::vector<Key> keys;
   std::vector<LabelledNumber> numbers;
+  Group present;
+  Group missing;
   for (size_t row = 0; row < sample.rows.count; ++row) {
     const std::string_view cell = sample.rows.columns[column][row];
     const float label = sample.labels.empty() ? 0 : sample.labels[row];
@@ -92,6 +153,8 @@ Profile profile_column(const Sample& sample, size_t column) {
     const bool is_missing = number && std::isnan(*number);
     keys.push_back((space.of_text(is_missing ? "" : cell) & ~Key{1}) | static_cast<Key>(label));
     profile.empty += cell.empty() ? 1 : 0;
+    Group& side = is_missing ? missing : present;
+    side = side + Group{1, label};
     if (is_missing) continue;
     ++profile.present;
     if (number) {
@@ -103,6 +166,9 @@ Profile profile_column(const Sample& sample, size_t column) {
     }
   }
   count_values(keys, space.of_text(""), profile);
+  const double sampled_share = static_cast<double>(sample.rows.count) / sample.population;
+  profile.values_recur = profile.present - profile.distinct > 0.6 * sampled_share * profile.present;
+  profile.explained_by_presence = explained_by_split(present, missing);
 
   std::ranges::sort(numbers, {}, &LabelledNumber::value);
   relate_to_label(numbers, profile);

@@ -18,6 +18,8 @@ struct Profile {
   /// Present cells that are numbers with a currency, a percent sign or separators.
   size_t formatted = 0;
   size_t first_formatted_row = 0;
+  /// Whether, in all the data, a value has enough rows to learn something of its own from.
+  bool values_recur = false;
   bool all_whole = true;
   bool has_leading_zeros = false;
   /// The cells that are numbers, sorted.
@@ -25,8 +27,12 @@ struct Profile {
 
   /// The share of the label's variance that a row's value explains, judged from the other rows.
   double explained_by_value = 0;
-  /// For numbers: how far the label's rate differs between the octiles, as a chi-square.
-  double trend = 0;
+  /// The same for whether the value is missing.
+  double explained_by_presence = 0;
+  /// For numbers: whether the label's rate differs between low, middle and high values.
+  bool order_matters = false;
+  /// For numbers: whether rows with one value have more in common than rows with nearby values.
+  bool identity_matters = false;
   /// For numbers: the AUC of the value as a score.
   double auc = 0.5;
 };

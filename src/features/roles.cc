@@ -44,17 +44,14 @@ bool is_id(std::string_view name, const Profile& profile, const Sample& sample) 
   const double range = numbers.back() - numbers.front();
   const bool exceeds_a_double = std::max(-numbers.front(), numbers.back()) > 0x1p53;
   if (is_named_like_an_id(name) || profile.has_leading_zeros || exceeds_a_double) return true;
-  if (profile.distinct <= 100 || !is_evenly_spread(numbers)) return false;
+  if (profile.distinct <= 100) return false;
 
-  const bool counts_rows = range <= 2.0 * sample.population;
-  if (is_near_unique(profile, sample) && counts_rows) return true;
-  // Ids with effects of their own make the octiles differ a little more than chance does.
-  const double rows_per_value = static_cast<double>(profile.present) / profile.distinct;
-  const double chance =
-      1 + rows_per_value * std::max(0.0, profile.explained_by_value + 1 / rows_per_value);
-  const bool order_matters = profile.trend > 25 * chance;
-  const bool values_recur = 2 * profile.distinct < profile.present;
-  return !sample.labels.empty() && !order_matters && (values_recur || range > 1e8);
+  const bool is_even = is_evenly_spread(numbers);
+  const bool counts_rows =
+      is_even && range <= 2.0 * sample.population && is_near_unique(profile, sample);
+  if (counts_rows) return true;
+  if (sample.labels.empty() || profile.order_matters) return false;
+  return profile.values_recur ? profile.identity_matters || is_even : is_even && range > 1e8;
 }
 
 }  // namespace
@@ -76,7 +73,7 @@ bool gives_label_away(const Profile& profile, Role role, const Sample& sample) {
   if (role == Role::kIgnored || sample.rows.count < kFewestToJudge) return false;
   const bool ranks_every_row =
       role == Role::kNumber && 10 * profile.present >= 9 * sample.rows.count;
-  return profile.explained_by_value >= 0.9 ||
+  return std::max(profile.explained_by_value, profile.explained_by_presence) >= 0.9 ||
          (ranks_every_row && std::abs(profile.auc - 0.5) >= 0.49);
 }
 

@@ -23,22 +23,24 @@ HWY_INLINE Vec probability(Vec logit, Vec decayed) {
 
 }  // namespace
 
-void relu_backward(const In gradients, const In activations, const Out out) {
+void relu_backward(const In gradients, const In activations, const Out out, float* sums) {
+  std::fill_n(sums, out.width, 0.0F);
   for (size_t row = 0; row < out.count; ++row) {
     for_each_vector(out.width, [&](size_t i, auto lanes) {
       const auto active = lanes.load(activations[row] + i) > zero();
-      lanes.store(hn::IfThenElseZero(active, lanes.load(gradients[row] + i)), out[row] + i);
+      const Vec passed = hn::IfThenElseZero(active, lanes.load(gradients[row] + i));
+      lanes.store(passed, out[row] + i);
+      lanes.store(lanes.load(sums + i) + passed, sums + i);
     });
   }
 }
 
 void sum_columns(const In in, float* sums) {
-  std::fill_n(sums, in.width, 0.0F);
-  for (size_t row = 0; row < in.count; ++row) {
-    for_each_vector(in.width, [&](size_t i, auto lanes) {
-      lanes.store(lanes.load(sums + i) + lanes.load(in[row] + i), sums + i);
-    });
-  }
+  for_each_vector(in.width, [&](size_t i, auto lanes) {
+    Vec sum = zero();
+    for (size_t row = 0; row < in.count; ++row) sum = sum + lanes.load(in[row] + i);
+    lanes.store(sum, sums + i);
+  });
 }
 
 void dropout(const In in, float rate, uint64_t seed, const Out out) {
@@ -118,8 +120,8 @@ HWY_EXPORT(logistic_loss);
 HWY_EXPORT(sigmoid);
 HWY_EXPORT(all_finite);
 
-void relu_backward(In gradients, In activations, Out out) {
-  HWY_DYNAMIC_DISPATCH(relu_backward)(gradients, activations, out);
+void relu_backward(In gradients, In activations, Out out, float* sums) {
+  HWY_DYNAMIC_DISPATCH(relu_backward)(gradients, activations, out, sums);
 }
 
 void sum_columns(In in, float* sums) { HWY_DYNAMIC_DISPATCH(sum_columns)(in, sums); }

@@ -48,7 +48,7 @@ at::Tensor Mlp::forward(Input& input, at::Tensor x) const {
   for (size_t i = 0; i < layers_.size(); ++i) {
     x = norms_.empty() ? layers_[i]->forward(x, Activation::kRelu)
                        : norms_[i]->forward(layers_[i]->forward(x)).relu_();
-    if (dropout_ > 0 && is_training()) x = dropout(x, dropout_, input.next_noise_seed());
+    if (dropout_ > 0 && is_training()) x = seeded_dropout(x, dropout_, input.next_noise_seed());
   }
   return x;
 }

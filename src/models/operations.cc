@@ -1,6 +1,6 @@
 #include "fitmill/models/operations.h"
 
-#include <algorithm>
+#include <array>
 
 #include "fitmill/base/error.h"
 #include "fitmill/kernels/dots.h"
@@ -10,6 +10,33 @@
 #include "models/record.h"
 
 namespace fitmill {
+namespace {
+
+struct DenseBackward {
+  Kept inputs;
+  Kept weights;
+  Kept outputs;
+  bool relu;
+
+  std::vector<at::Tensor> operator()(const at::Tensor& gradient) const {
+    const at::Tensor of_bias = scratch({gradient.size(1)});
+    const at::Tensor passed = relu ? scratch(gradient.sizes()) : gradient;
+    if (relu) {
+      kernels::relu_backward(in(gradient), in(*outputs), out(passed), floats_of(of_bias).data());
+    } else {
+      kernels::sum_columns(in(gradient), floats_of(of_bias).data());
+    }
+    const at::Tensor of_weights = scratch((*weights).sizes());
+    kernels::matmul(in(*inputs), in(passed), out(of_weights), {.transpose_a = true});
+    if (!(*inputs).requires_grad()) return {at::Tensor(), of_weights, of_bias};
+
+    const at::Tensor of_inputs = scratch((*inputs).sizes());
+    kernels::matmul(in(passed), in(*weights), out(of_inputs), {.transpose_b = true});
+    return {of_inputs, of_weights, of_bias};
+  }
+};
+
+}  // namespace
 
 at::Tensor dense(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
                  Activation activation) {
@@ -23,27 +50,11 @@ at::Tensor dense(const at::Tensor& x, const at::Tensor& weight, const at::Tensor
   kernels::matmul(in(operands[0]), in(operands[1]), out(result),
                   {.bias = floats_of(operands[2]).data(), .relu = relu});
 
-  return record(
-      result, operands,
-      [relu, inputs = Kept(operands[0]), weights = Kept(operands[1]),
-       outputs = Kept(result)](const at::Tensor& gradient) {
-        at::Tensor passed = gradient;
-        if (relu) {
-          passed = scratch(gradient.sizes());
-          kernels::relu_backward(in(gradient), in(*outputs), out(passed));
-        }
-        std::vector gradients{at::Tensor(), scratch((*weights).sizes()), scratch({passed.size(1)})};
-        kernels::sum_columns(in(passed), floats_of(gradients[2]).data());
-        kernels::matmul(in(*inputs), in(passed), out(gradients[1]), {.transpose_a = true});
-        if ((*inputs).requires_grad()) {
-          gradients[0] = scratch((*inputs).sizes());
-          kernels::matmul(in(passed), in(*weights), out(gradients[0]), {.transpose_b = true});
-        }
-        return gradients;
-      });
+  return record(result, operands,
+                DenseBackward{Kept(operands[0]), Kept(operands[1]), Kept(result), relu});
 }
 
-at::Tensor dropout(const at::Tensor& x, float rate, uint64_t seed) {
+at::Tensor seeded_dropout(const at::Tensor& x, float rate, uint64_t seed) {
   const auto apply = [=](const at::Tensor& values) {
     at::Tensor result = scratch(values.sizes());
     kernels::dropout(in(values), rate, seed, out(result));

@@ -15,6 +15,7 @@ namespace fitmill {
 struct OptimizerOptions {
   std::string name = "adagrad";
   double learning_rate = 0;
+  int64_t warmup_steps = 10;
   double momentum = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-7;

@@ -7,8 +7,8 @@
 
 namespace fitmill::kernels {
 
-/// out = gradients where `activations` is positive, and 0 elsewhere.
-void relu_backward(In gradients, In activations, Out out);
+/// out = gradients where `activations` is positive, and 0 elsewhere. Also sums out's columns.
+void relu_backward(In gradients, In activations, Out out, float* sums);
 
 void sum_columns(In in, float* sums);
 

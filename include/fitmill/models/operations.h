@@ -14,7 +14,7 @@ at::Tensor dense(const at::Tensor& x, const at::Tensor& weight, const at::Tensor
                  Activation activation);
 
 /// Which values are dropped depends on `seed` alone. Take it from `Input::next_noise_seed`.
-at::Tensor dropout(const at::Tensor& x, float rate, uint64_t seed);
+at::Tensor seeded_dropout(const at::Tensor& x, float rate, uint64_t seed);
 
 /// Each row of `x` is some vectors of `width`, side by side. Gives the dot product of each pair,
 /// and then the last vector itself.

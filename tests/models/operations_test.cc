@@ -1,0 +1,177 @@
+#include "fitmill/models/operations.h"
+
+#include <torch/csrc/autograd/autograd.h>
+
+#include "fitmill/models/embedding.h"
+#include "fitmill/models/network.h"
+#include "on_each_target.h"
+
+namespace fitmill {
+namespace {
+
+using Operations = OnEachTarget;
+ON_EACH_TARGET(Operations);
+
+at::Tensor leaf(int64_t rows, int64_t columns) {
+  return awkward(rows, columns).detach().requires_grad_();
+}
+
+void expect_same_function(const at::Tensor& fused, const at::Tensor& plain,
+                          const std::vector<at::Tensor>& leaves) {
+  ASSERT_TRUE(close(fused, plain));
+  const at::Tensor upstream = awkward(plain.size(0), plain.size(1));
+  const auto actual = torch::autograd::grad({fused}, leaves, {upstream});
+  const auto expected = torch::autograd::grad({plain}, leaves, {upstream}, /*retain_graph=*/true);
+  for (size_t i = 0; i < leaves.size(); ++i)
+    EXPECT_TRUE(close(actual[i], expected[i], 1e-3)) << "leaf " << i;
+}
+
+// Nine rows of three fields, with random vectors, and beside them the same in plain ATen.
+struct Example {
+  Example(int64_t width, bool is_ragged)
+      : layout{3, 2, is_ragged ? std::vector<uint32_t>{} : std::vector<uint32_t>{0, 1, 4, 5}},
+        table({{static_cast<size_t>(width), 0}, {1, 0}}, 0, 0) {
+    Random random(width);
+    batch.numbers.assign(18, 0.5);
+    if (is_ragged) batch.bag_starts = {0};
+    std::vector<int64_t> bags;
+    for (size_t bag = 0; bag < 27; ++bag) {
+      const size_t size = is_ragged
+                              ? random.below(4)
+                              : layout.field_starts[bag % 3 + 1] - layout.field_starts[bag % 3];
+      for (size_t i = 0; i < size; ++i) {
+        bags.push_back(bag);
+        batch.keys.push_back(scramble(random.below(12)));
+        if (is_ragged) batch.values.push_back(random.below(5) / 2.0F - 1);
+      }
+      if (is_ragged) batch.bag_starts.push_back(batch.keys.size());
+    }
+    input.load(layout, table, batch);
+    for (const at::Tensor& matrix : input.vectors()) matrix.normal_().requires_grad_();
+    bag_of = at::tensor(bags);
+  }
+
+  /// [entries, width]
+  [[nodiscard]] at::Tensor entries(size_t embedding) const {
+    const auto slots = input.distinct().slots();
+    const at::Tensor picked = input.vectors()[embedding].index_select(
+        0, at::tensor(std::vector<int64_t>(slots.begin(), slots.end())));
+    return batch.values.empty()
+               ? picked
+               : picked * at::tensor(at::ArrayRef(batch.values.data(), batch.values.size()))
+                              .unsqueeze(1);
+  }
+
+  /// [rows, fields, width]
+  [[nodiscard]] at::Tensor fields(size_t embedding) const {
+    const at::Tensor all = entries(embedding);
+    return at::zeros({27, all.size(1)}).index_add(0, bag_of, all).view({9, 3, -1});
+  }
+
+  [[nodiscard]] at::Tensor pair_sum() const {
+    const at::Tensor squares =
+        at::zeros({27}).index_add(0, bag_of, entries(0).square().sum(1)).view({9, 3}).sum(1);
+    return 0.5 * (fields(0).sum(1).square().sum(1) - squares).unsqueeze(1);
+  }
+
+  Layout layout;
+  Table table;
+  Batch batch{.rows = 9};
+  Input input;
+  at::Tensor bag_of;
+};
+
+at::Tensor plain_dots(const at::Tensor& vectors) {
+  const at::Tensor pairs = at::tril_indices(vectors.size(1), vectors.size(1), -1);
+  const at::Tensor dots =
+      vectors.bmm(vectors.mT()).flatten(1).index_select(1, pairs[0] * vectors.size(1) + pairs[1]);
+  return at::cat({dots, vectors.select(1, -1)}, 1);
+}
+
+TEST_P(Operations, EmbeddingsMatchAtenAtEveryWidth) {
+  for (int64_t width = 1; width < 35; ++width) {
+    for (const bool is_ragged : {false, true}) {
+      const Example example(width, is_ragged);
+      const Embedding embedding(0);
+      const at::Tensor vectors = example.input.vectors()[0];
+      const at::Tensor extra = leaf(9, 2);
+      expect_same_function(embedding.concat(example.input, extra),
+                           at::cat({example.fields(0).flatten(1), extra}, 1), {vectors, extra});
+      expect_same_function(embedding.sum(example.input), example.fields(0).sum(1), {vectors});
+      expect_same_function(embedding.pair_sum(example.input), example.pair_sum(), {vectors});
+    }
+  }
+}
+
+TEST_P(Operations, DenseMatchesAten) {
+  for (int64_t outputs = 1; outputs < 35; ++outputs) {
+    const at::Tensor x = leaf(21, 36 - outputs);
+    const at::Tensor weight = leaf(36 - outputs, outputs);
+    const at::Tensor bias = at::randn({outputs}).requires_grad_();
+    expect_same_function(dense(x, weight, bias, Activation::kNone), x.mm(weight) + bias,
+                         {x, weight, bias});
+    expect_same_function(dense(x, weight, bias, Activation::kRelu), (x.mm(weight) + bias).relu(),
+                         {x, weight, bias});
+  }
+}
+
+TEST_P(Operations, PairwiseDotsMatchAten) {
+  for (const int64_t count : {1, 2, 5, 16, 17, 27, 34}) {
+    for (const int64_t width : {1, 3, 16, 17}) {
+      const at::Tensor x = leaf(4, count * width);
+      expect_same_function(pairwise_dots(x, width), plain_dots(x.reshape({4, count, width})), {x});
+    }
+  }
+}
+
+TEST_P(Operations, DropoutIsAMaskThatDependsOnItsSeedAlone) {
+  const at::Tensor mask = seeded_dropout(at::ones({300, 37}), 0.2, 5);
+  EXPECT_NEAR(mask.eq(0).to(at::kFloat).mean().item<float>(), 0.2, 0.015);
+  EXPECT_FLOAT_EQ(mask.max().item<float>(), 1.25);
+  EXPECT_FALSE(at::equal(mask, seeded_dropout(at::ones({300, 37}), 0.2, 6)));
+  const at::Tensor x = leaf(300, 37);
+  expect_same_function(seeded_dropout(x, 0.2, 5), x * mask, {x});
+}
+
+TEST_P(Operations, ChangingAKeptTensorInPlaceIsAnError) {
+  const at::Tensor x = leaf(2, 2);
+  const at::Tensor y = dense(x, at::ones({2, 2}), at::ones({2}), Activation::kRelu).add_(1);
+  EXPECT_THAT(error_of([&] { torch::autograd::grad({y.sum()}, {x}); }), HasSubstr("in place"));
+}
+
+TEST_P(Operations, BuiltInModelsMatchTheirPapers) {
+  for (const std::string name : {"fm", "deepfm", "dlrm"}) {
+    Example example(4, true);
+    const Replica replica({.name = name, .embedding_size = 4, .hidden = {5}, .bottom = {}},
+                          example.layout, 0);
+    std::map<std::string, at::Tensor> weights;
+    for (const auto& [key, tensor] : replica.state())
+      weights[key] = (tensor.detach().normal_(), tensor);
+    const auto layer = [&](const std::string& key, const at::Tensor& x) {
+      return x.mm(weights.at(key + ".weight")) + weights.at(key + ".bias");
+    };
+    const at::Tensor& numbers = example.input.numbers();
+
+    at::Tensor plain;
+    if (name == "dlrm") {
+      const at::Tensor all =
+          at::cat({example.fields(0), layer("bottom.dense0", numbers).relu().unsqueeze(1)}, 1);
+      plain = layer("logit", layer("top.dense0", plain_dots(all)).relu());
+    } else {
+      plain = example.pair_sum() + example.fields(1).sum(1) +
+              layer(name == "fm" ? "linear.numbers" : "fm.linear.numbers", numbers);
+    }
+    if (name == "deepfm") {
+      plain =
+          plain +
+          layer("logit",
+                layer("deep.dense0", at::cat({example.fields(0).flatten(1), numbers}, 1)).relu());
+    }
+    std::vector<at::Tensor> leaves = replica.parameters();
+    leaves.push_back(example.input.vectors()[0]);
+    expect_same_function(replica.forward(example.input), plain, leaves);
+  }
+}
+
+}  // namespace
+}  // namespace fitmill
