@@ -28,7 +28,7 @@ struct BundleFiles {
 /// Opens a model dir's best model, a bundle folder or an archive.
 BundleFiles open_bundle(const std::filesystem::path& model);
 
-/// A bundle as a tar file, compressed with gzip. The same bundle always gives the same bytes.
+/// A bundle as a tar.gz file. The same bundle always gives the same bytes.
 BundleFiles read_archive(const std::filesystem::path& path);
 void write_archive(const std::filesystem::path& path, const BundleFiles& files);
 

@@ -21,9 +21,10 @@ std::vector<size_t> find_columns(const FileInfo& file, const Schema& schema,
       const bool is_unsplit = schema.columns.size() == 1 && !schema.is_sparse;
       throw Error(Location{file.path}, "there is no column {}", quote(name))
           .with_hint("{}{}", suggest_column(name, schema.columns),
-                     is_unsplit          ? "; if the file has more, set data.delimiter"
-                     : schema.has_header ? ""
-                                         : "; if the file has a header, set data.header=true");
+                     is_unsplit ? "; if the file has more, set data.delimiter"
+                     : schema.has_header
+                         ? ""
+                         : "; if the file has a header, set data.header=true or data.skip_lines");
     }
     places.push_back(*place);
   }

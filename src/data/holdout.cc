@@ -26,7 +26,7 @@ using Ranker = std::function<double(const RawRows& rows, size_t row)>;
 RowSet at_random(size_t total, size_t wanted, uint64_t seed) {
   RowSet rows(total);
   Random random(seed);
-  const size_t runs = std::min<size_t>(wanted, 8192);
+  const size_t runs = std::min<size_t>(wanted, 1024);
   for (size_t run = 0; run < runs; ++run) {
     const Range stratum = nth_part(total, runs, run);
     const size_t length = nth_part(wanted, runs, run).size();

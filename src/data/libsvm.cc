@@ -1,7 +1,11 @@
 #include "data/libsvm.h"
 
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
+
+#include "fitmill/kernels/separators.h"
 
 namespace fitmill {
 namespace {
@@ -20,21 +24,36 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-// The size of the id that an entry starts with, or 0 if it does not start with digits and a colon.
-size_t id_size(std::string_view entry) {
-  size_t size = 0;
-  while (size < entry.size() && is_digit(entry[size])) ++size;
-  return size < entry.size() && entry[size] == ':' ? size : 0;
+// Whether a word looks like the start of an entry.
+bool is_entry(std::string_view word) {
+  const size_t end = word.find_first_not_of("0123456789");
+  const bool has_id = end > 0 && end != std::string_view::npos && word[end] == ':';
+  return (has_id || word.starts_with("qid:")) &&
+         word.find_first_of(",;|") == std::string_view::npos;
 }
 
+// Eight at a time, since a loop over them would end at random. `text` is in a TextTable.
+size_t count_digits(const char* text) {
+  for (size_t count = 0;; count += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, text + count, sizeof(word));
+    word ^= 0x3030303030303030;
+    const uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
+    if (others != 0) return count + std::countr_zero(others) / 8;
+  }
+}
+
+// `entry` lies in `out.raw`.
 bool add_entry(std::string_view entry, ChunkText& out) {
-  std::string_view id = entry.substr(0, id_size(entry));
-  if (id.empty()) return entry.starts_with("qid:");
-  const std::string_view text = entry.substr(id.size() + 1);
+  const char* id = entry.data();
+  const size_t colon = count_digits(id);
+  if (colon == 0 || id[colon] != ':') return entry.starts_with("qid:");
+  const std::string_view text = entry.substr(colon + 1);
   const double value = text == "1" ? 1 : parse<double>(text).value_or(NAN);
   if (!(std::abs(value) <= std::numeric_limits<float>::max())) return false;
-  while (id.size() > 1 && id.front() == '0') id.remove_prefix(1);
-  out.ids.add(id);
+  while (id[0] == '0' && id[1] != ':') ++id;
+  out.id_bounds.push_back(id - out.raw.text().data());
+  out.id_bounds.push_back(text.data() - out.raw.text().data());
   out.values.push_back(value);
   return true;
 }
@@ -47,13 +66,9 @@ bool LibsvmFormat::recognises(std::string_view head, char newline) {
     const std::string_view label = take_word(words);
     if (label.empty()) continue;
     if (label.find_first_of(",;|\"") != std::string_view::npos) return false;
-    if (words.empty() && id_size(label) == 0) continue;
-    // Two words are enough to judge by: a mistake after them is better reported as one.
-    const auto is_entry = [](std::string_view word) {
-      return (id_size(word) > 0 || word.starts_with("qid:")) &&
-             word.find_first_of(",;|") == std::string_view::npos;
-    };
-    if (id_size(label) == 0 && !fitmill::parse<double>(label)) return false;
+    if (words.empty() && !is_entry(label)) continue;
+    if (!is_entry(label) && !fitmill::parse<double>(label)) return false;
+    // Two entries are enough to judge by: a mistake after them is better reported as one.
     return is_entry(words.empty() ? label : take_word(words)) &&
            (words.empty() || take_word(words).find(':') != std::string_view::npos);
   }
@@ -68,16 +83,22 @@ bool LibsvmFormat::is_blank(std::string_view row) const {
 void LibsvmFormat::parse(const std::string& path, const Chunk& chunk, ChunkText& text,
                          std::span<const size_t> columns, RawRows& out) const {
   text.cells.clear();
-  text.ids.clear();
+  text.id_bounds.clear();
   text.values.clear();
   text.entry_starts.assign(1, 0);
+  Buffer<uint32_t> ends;
   for_each_row(text.raw.text(), [&](std::string_view row, size_t lines_above) {
     std::string_view words = without_comment(row);
     std::string_view after_label = words;
     const bool has_label = take_word(after_label).find(':') == std::string_view::npos;
     text.cells.add(has_label ? take_word(words) : "");
-    while (!words.empty()) {
-      if (const std::string_view entry = take_word(words); !add_entry(entry, text)) {
+    ends.resize(words.size() + 1);
+    ends.resize(kernels::find_separators(words, ' ', '\t', ends.data()));
+    ends.push_back(words.size() + 1);
+    for (size_t start = 0; const size_t end : ends) {
+      const std::string_view entry = words.substr(start, end - start - 1);
+      start = end;
+      if (!entry.empty() && !add_entry(entry, text)) {
         throw Error(Location{path, chunk.first_line + lines_above},
                     "expected an entry such as 12:0.5, got {}", quote(entry))
             .with_hint("an entry is a whole number, a colon and a finite number");
@@ -87,7 +108,7 @@ void LibsvmFormat::parse(const std::string& path, const Chunk& chunk, ChunkText&
   });
   out.count = text.cells.cell_count();
   out.columns.assign(columns.size(), text.cells.column(0, 1));
-  out.sparse = {text.entry_starts, text.ids.column(0, 1), text.values};
+  out.sparse = {text.entry_starts, {text.raw.text().data(), text.id_bounds.data(), 2}, text.values};
 }
 
 }  // namespace fitmill

@@ -27,7 +27,8 @@ struct ChunkText {
   /// Its text is the chunk's, ending in a newline. Its starts are the parser's to fill.
   TextTable raw;
   TextTable cells;
-  TextTable ids;
+  /// For each sparse entry, where its id and its value start in the text.
+  Buffer<uint32_t> id_bounds;
   Buffer<uint32_t> entry_starts;
   Buffer<float> values;
 };

@@ -7,7 +7,8 @@ void OptimizerOptions::declare(Settings& settings) {
       .one_of({"adagrad", "adam", "momentum", "ftrl"});
   settings
       .add("optimizer.learning_rate", learning_rate,
-           "0 chooses one that suits the optimizer and the model. The loss is a mean over the "
+           "0 chooses one that suits the optimizer, the model and the width of a row. The loss is "
+           "a mean over the "
            "batch.")
       .between(0, 1e38);
   settings.add(

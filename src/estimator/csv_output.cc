@@ -1,8 +1,10 @@
 #include "estimator/csv_output.h"
 
+#include <fmt/compile.h>
+
 #include <algorithm>
-#include <array>
-#include <charconv>
+#include <cctype>
+#include <iterator>
 
 namespace fitmill {
 namespace {
@@ -43,15 +45,11 @@ std::string CsvOutput::header(std::span<const std::string> kept_columns) {
 std::string CsvOutput::rows(const TextTable& kept, std::span<const float> probabilities) {
   const size_t width = kept.cell_count() / probabilities.size();
   std::string text;
-  std::array<char, 32> digits{};
   for (size_t row = 0; row < probabilities.size(); ++row) {
     for (size_t column = 0; column < width; ++column)
       add_cell(kept.column(column, width)[row], text);
     // Nine digits give the same metrics whether they are read as floats or as doubles.
-    const auto end = std::to_chars(digits.begin(), digits.end(), probabilities[row],
-                                   std::chars_format::general, 9);
-    text.append(digits.begin(), end.ptr);
-    text += '\n';
+    fmt::format_to(std::back_inserter(text), FMT_COMPILE("{:.9g}\n"), probabilities[row]);
   }
   return text;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "fitmill/base/cores.h"
 #include "fitmill/base/range.h"
@@ -10,6 +11,7 @@ namespace fitmill {
 namespace {
 
 constexpr uint64_t kRowsPerShard = 128;
+constexpr double kManyKeys = 256;
 constexpr uint64_t kFewestStepsBetweenValidations = 32;
 
 uint64_t validations_per_epoch(uint64_t steps_per_epoch) {
@@ -26,7 +28,8 @@ double learning_rate_for(const Config& config) {
 
 }  // namespace
 
-Config with_defaults(Config config, uint64_t training_rows, bool has_validation) {
+Config with_defaults(Config config, const Survey& data, bool has_validation) {
+  const uint64_t training_rows = data.training_rows.count();
   TrainOptions& train = config.train;
   if (train.batch_size == 0)
     train.batch_size = std::clamp<uint64_t>(std::bit_floor(training_rows / 100), 32, 1024);
@@ -39,8 +42,12 @@ Config with_defaults(Config config, uint64_t training_rows, bool has_validation)
     train.epochs = std::min<uint64_t>(divide_up(train.max_steps, steps_per_epoch), 1e6);
   if (train.epochs == 0) train.epochs = has_validation ? 100 : 1;
   if (config.valid.patience == 0) config.valid.patience = training_rows < 200'000 ? 8 : 3;
+
+  // A logit sums over all of a row's keys, and all their pairs. With thousands, it would explode.
+  const double damping = std::sqrt(std::min(1.0, kManyKeys / data.features.keys_per_row));
+  if (config.model.initial_deviation == 0) config.model.initial_deviation = 0.01 * damping;
   if (config.optimizer.learning_rate == 0)
-    config.optimizer.learning_rate = learning_rate_for(config);
+    config.optimizer.learning_rate = learning_rate_for(config) * damping;
   return config;
 }
 

@@ -17,8 +17,7 @@ TrainReport Estimator::train(const std::vector<std::string>& data,
   ModelDir::check(model_dir_, config_.train.overwrite);
   ThreadPool pool(config_.train.threads);
   TrainingData rows(data, valid, config_, pool);
-  const Config config =
-      with_defaults(config_, rows.training_rows().count(), rows.validation_rows().count() > 0);
+  const Config config = with_defaults(config_, rows.found(), rows.validation_rows().count() > 0);
   rows.use_cache(config);
   return Run(model_dir_, config, rows, pool).train();
 }

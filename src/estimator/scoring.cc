@@ -1,6 +1,6 @@
 #include "fitmill/estimator/scoring.h"
 
-#include <atomic>
+#include <utility>
 
 #include "estimator/csv_output.h"
 #include "estimator/evaluation.h"
@@ -23,6 +23,34 @@ Encoder encoder_for(const Predictor& model, const DataOptions& options) {
   return Encoder(encoding);
 }
 
+// Such a column was most likely written another way in training, and now tells the model nothing.
+void warn_of_unseen_values(const Source& source, const Encoder& encoder, const Table& table) {
+  constexpr size_t kFewestRows = 30;
+  const auto& features = encoder.encoding().features;
+  if (source.row_count() < kFewestRows || features.empty()) return;
+  Batch batch;
+  encoder.encode(
+      ChunkReader(source, encoder.encoding().feature_names(), 1).read(source.chunks()[0], 0),
+      batch);
+  std::vector<const float*> rows(batch.keys.size());
+  table.find(batch.keys, rows);
+
+  std::vector<std::string> names;
+  for (size_t feature = 0; feature < features.size() && batch.rows >= kFewestRows; ++feature) {
+    if (features[feature].number) continue;
+    size_t seen = 0;
+    for (size_t i = encoder.first_key_of(feature); i < rows.size(); i += rows.size() / batch.rows) {
+      seen += rows[i] != nullptr ? 1 : 0;
+    }
+    if (seen == 0) names.push_back(features[feature].name);
+  }
+  if (names.empty()) return;
+  log::warn(
+      "in the first {} rows, training saw none of the values of {}. Are they written as they were "
+      "then?",
+      batch.rows, quote_some(names));
+}
+
 }  // namespace
 
 Metrics evaluate(const Predictor& model, const std::vector<std::string>& data,
@@ -40,6 +68,7 @@ Metrics evaluate(const Predictor& model, const std::vector<std::string>& data,
   if (!reading.positive.empty() && labels.match(reading.positive) != 1)
     labels = find_labels(source, rows, reading);
   Dataset dataset(source, encoder, labels, pool.size());
+  warn_of_unseen_values(source, encoder, model.network().table);
   return evaluate_rows(model.network(), dataset, rows, pool, "evaluating");
 }
 
@@ -53,6 +82,7 @@ uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
   std::vector<std::string> columns = encoder.encoding().feature_names();
   columns.insert(columns.end(), options.keep.begin(), options.keep.end());
   ChunkReader reader(source, columns, pool.size());
+  warn_of_unseen_values(source, encoder, model.network().table);
 
   CsvOutput output(options.verbatim);
   // Held back until some rows have been scored, so that most errors leave no output at all.

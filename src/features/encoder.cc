@@ -5,6 +5,8 @@
 #include <numbers>
 #include <utility>
 
+#include "fitmill/features/column_names.h"
+
 namespace fitmill {
 namespace {
 
@@ -32,9 +34,12 @@ Encoder::Encoder(Encoding encoding) : encoding_(std::move(encoding)) {
     return;
   }
   layout_.field_starts = {0};
+  const NameIndex names(encoding_.feature_names());
   for (const auto& [name, number] : encoding_.features) {
-    Column& column =
-        columns_.emplace_back(KeySpace(name), layout_.field_starts.back(), layout_.numbers);
+    // Letter case counts only between names that differ in nothing else.
+    const std::string lower = lowercase(name);
+    const KeySpace space(names.find(lower) == columns_.size() ? lower : name);
+    Column& column = columns_.emplace_back(space, layout_.field_starts.back(), layout_.numbers);
     const size_t tokens = number ? number->token_count() : 1;
     if (tokens > 0) layout_.field_starts.push_back(column.first_key + tokens);
     if (!number) continue;

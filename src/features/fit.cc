@@ -141,6 +141,7 @@ FittedFeatures fit_features(const Sample& sample, const FeatureOptions& options,
   FittedFeatures fitted{.encoding = {.null_values = sample.null_values}};
   if (!sample.rows.sparse.starts.empty()) {
     fitted.encoding.sparse_fields = count_sparse_fields(sample, options);
+    fitted.keys_per_row = static_cast<double>(sample.rows.sparse.starts.back()) / sample.rows.count;
     return fitted;
   }
 
@@ -167,9 +168,13 @@ FittedFeatures fit_features(const Sample& sample, const FeatureOptions& options,
   });
 
   for (size_t i = 0; i < features.size(); ++i) {
-    if (fitted.columns[i].role != Role::kIgnored) fitted.encoding.features.push_back(features[i]);
+    if (fitted.columns[i].role == Role::kIgnored) continue;
+    fitted.encoding.features.push_back(features[i]);
+    fitted.keys_per_row += features[i].number ? features[i].number->token_count() : 1;
   }
-  std::ranges::sort(fitted.encoding.features, {}, &Feature::name);
+  std::ranges::sort(fitted.encoding.features, {}, [](const Feature& feature) {
+    return std::pair(lowercase(feature.name), feature.name);
+  });
   return fitted;
 }
 

@@ -11,6 +11,8 @@
 namespace fitmill {
 namespace {
 
+double square(double x) { return x * x; }
+
 struct LabelledNumber {
   double value;
   float label;
@@ -24,9 +26,10 @@ bool is_formatted_number(std::string_view cell) {
   }
   if (cell.starts_with('-')) cell.remove_prefix(1);
   cell = trim(cell);
-  if (cell.find_first_not_of("0123456789,.' ") != std::string_view::npos) return false;
+  if (cell.find_first_not_of("0123456789,.' \u00a0\u202f") != std::string_view::npos) return false;
   // Separators come before groups of three digits, unlike those of dates, addresses and lists.
-  static const std::regex pattern(R"((\d+|\d{1,3}([,' ]\d{3})+|\d{1,3}(\.\d{3})+(?=,))([.,]\d+)?)");
+  static const std::regex pattern(
+      R"((\d+|\d{1,3}(([,' ]|\xc2\xa0|\xe2\x80\xaf)\d{3})+|\d{1,3}(\.\d{3})+(?=,))([.,]\d+)?)");
   return cell.size() < 32 && std::regex_match(cell.begin(), cell.end(), pattern);
 }
 
@@ -43,7 +46,7 @@ void count_values(std::vector<Key>& keys, Key missing, Profile& profile) {
     // Each row is predicted by the others that share its value, or by the overall rate.
     const double guess_for_one = count > 1 ? (ones - 1) / (count - 1) : rate;
     const double guess_for_zero = count > 1 ? ones / (count - 1) : rate;
-    error += ones * std::pow(1 - guess_for_one, 2) + (count - ones) * std::pow(guess_for_zero, 2);
+    error += ones * square(1 - guess_for_one) + (count - ones) * square(guess_for_zero);
     if ((*run | 1) != (missing | 1)) {
       ++profile.distinct;
       profile.repeated += count > 1 ? count : 0;
@@ -87,13 +90,11 @@ bool order_matters(std::span<const Group> values) {
   };
   const auto rate = [](Group value) { return value.rate(); };
   const double mean = mean_of(values, rate);
-  const double variance =
-      mean_of(values, [&](Group value) { return std::pow(value.rate() - mean, 2); });
+  const double variance = mean_of(values, [&](Group value) { return square(value.rate() - mean); });
   double between = 0;
   for (size_t i = 0; i < kParts && values.size() >= kParts; ++i) {
     const Range part = nth_part(values.size(), kParts, i);
-    between +=
-        part.size() * std::pow(mean_of(values.subspan(part.begin, part.size()), rate) - mean, 2);
+    between += part.size() * square(mean_of(values.subspan(part.begin, part.size()), rate) - mean);
   }
   return between > kOneInAThousand * variance;
 }
@@ -110,8 +111,8 @@ bool identity_matters(std::span<const Group> values) {
     const double rate = bin.rate();
     for (const auto [rows, ones] : values.first(count)) {
       const double squares = ones * (1 - 2 * rate) + rows * rate * rate;
-      agreement += (std::pow(ones - rows * rate, 2) - squares) / rows;
-      variance += 2 * std::pow(rate * (1 - rate), 2) * (rows - 1) / rows;
+      agreement += (square(ones - rows * rate) - squares) / rows;
+      variance += 2 * square(rate * (1 - rate)) * (rows - 1) / rows;
     }
     values = values.subspan(count);
   }
@@ -124,6 +125,7 @@ void relate_to_label(std::span<const LabelledNumber> sorted, Profile& profile) {
     if (i == 0 || sorted[i].value != sorted[i - 1].value) values.emplace_back();
     values.back() = values.back() + Group{1, sorted[i].label};
   }
+  profile.distinct_numbers = values.size();
   if (const Group all = total_of(values); all.ones == 0 || all.ones == all.rows) return;
   profile.auc = area_under_curve(values);
   profile.order_matters = order_matters(values);
@@ -133,7 +135,7 @@ void relate_to_label(std::span<const LabelledNumber> sorted, Profile& profile) {
 double explained_by_split(Group first, Group second) {
   const Group all = first + second;
   if (first.rows == 0 || second.rows == 0 || all.ones == 0 || all.ones == all.rows) return 0;
-  return std::pow(first.rate() - second.rate(), 2) * first.rows * second.rows /
+  return square(first.rate() - second.rate()) * first.rows * second.rows /
          (all.ones * (all.rows - all.ones));
 }
 

@@ -24,6 +24,7 @@ struct Profile {
   bool has_leading_zeros = false;
   /// The cells that are numbers, sorted.
   std::vector<double> numbers;
+  size_t distinct_numbers = 0;
 
   /// The share of the label's variance that a row's value explains, judged from the other rows.
   double explained_by_value = 0;

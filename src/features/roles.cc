@@ -38,6 +38,16 @@ bool is_evenly_spread(const std::vector<double>& sorted) {
   });
 }
 
+// Text among numbers is a mistake, or an unknown mark for missing, and encoding reports it. But
+// among a handful of values, text that recurs is one more of them, as in 0, 1, 2 and "3+".
+bool holds_numbers(const Profile& profile) {
+  const size_t strays = profile.present - profile.numbers.size();
+  if (profile.distinct_numbers <= 20)
+    return strays == 0 || (strays <= 2 && profile.present >= 10 * strays);
+  const bool has_few_marks = profile.distinct <= profile.distinct_numbers + 2;
+  return strays * 50 <= profile.present || has_few_marks;
+}
+
 bool is_id(std::string_view name, const Profile& profile, const Sample& sample) {
   if (!profile.all_whole) return false;
   const auto& numbers = profile.numbers;
@@ -61,9 +71,7 @@ Verdict infer_role(std::string_view name, const Profile& profile, const Sample& 
   if (profile.empty == sample.rows.count && is_everything) return {Role::kIgnored, "empty"};
   if (profile.present == 0) return {Role::kCategory, ""};
 
-  // A few cells of text among numbers are mistakes, which encoding reports.
-  const size_t strays = profile.present - profile.numbers.size();
-  const bool is_numeric = strays * 50 <= profile.present || (strays == 1 && profile.distinct > 10);
+  const bool is_numeric = holds_numbers(profile);
   if (is_numeric && !is_id(name, profile, sample)) return {Role::kNumber, ""};
   if (is_near_unique(profile, sample)) return {Role::kIgnored, "nearly unique"};
   return {Role::kCategory, is_numeric ? "integer ids" : ""};

@@ -37,7 +37,8 @@ void ModelOptions::declare(Settings& settings) {
       .between(1, 4096);
   settings
       .add("model.initial_deviation", initial_deviation,
-           "The standard deviation of a new vector's values.")
+           "The standard deviation of a new vector's values. 0 means 0.01, or less for very wide "
+           "rows.")
       .between(0, 10);
   settings.add("model.hidden", hidden, "The layer sizes of DeepFM's MLP, or of DLRM's top MLP.")
       .between(1, 65536);

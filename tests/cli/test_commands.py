@@ -53,6 +53,19 @@ def test_predict_gives_each_row_in_order_with_or_without_labels(fitmill, clicks,
     assert fitmill("predict", model, write("none.csv", clicks[:1])).stdout == "probability\n"
 
 
+def test_values_that_training_never_saw_are_named(fitmill, clicks, model):
+    assert "warning" not in fitmill("predict", model, "clicks.csv").stderr
+    write("upper.csv", [line.upper() for line in clicks])
+    assert "none of the values of 'site'" in fitmill("predict", model, "upper.csv").stderr
+
+
+def test_the_order_and_case_of_columns_change_no_bit(fitmill, clicks, model):
+    lines = ["request,site,HOUR,Click", *clicks[1:]]
+    write("clicks.csv", [",".join(reversed(line.split(","))) for line in lines])
+    fitmill(*TRAIN)
+    assert len({path.name for path in Path().glob("*/best/*.safetensors")}) == 1
+
+
 def test_folders_and_patterns_count_every_row(fitmill, clicks, model):
     Path("parts").mkdir()
     write("parts/a.csv", clicks[:700])

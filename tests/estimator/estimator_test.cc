@@ -1,5 +1,8 @@
 #include <fcntl.h>
 
+#include <numbers>
+#include <set>
+
 #include "estimator/estimator_support.h"
 #include "fitmill/base/file.h"
 
@@ -73,6 +76,20 @@ TEST_F(EstimatorTest, StopsEarlyAndKeepsTheBestModel) {
   EXPECT_EQ(report.training_rows, 3000);
   EXPECT_EQ(estimator.evaluate({valid}).log_loss, report.best.validation->log_loss);
   EXPECT_TRUE(estimator.predictor().run().finished);
+}
+
+TEST_F(EstimatorTest, DefaultsDoNotExplodeOnVeryWideRows) {
+  Random random(1);
+  std::string text;
+  for (int row = 0; row < 400; ++row) {
+    text += std::to_string(row % 2);
+    for (int id = 0; id < 4000; ++id)
+      text += fmt::format(" {}:1", id * 4 + (id < 50 ? row % 2 : random.below(4)));
+    text += '\n';
+  }
+  write("train.csv", text);
+  EXPECT_LT(train("m", {"model.name=fm", "train.epochs=3"}).best.validation->log_loss,
+            std::numbers::ln2);
 }
 
 TEST_F(EstimatorTest, OnePassWritesNoCache) {

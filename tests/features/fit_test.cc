@@ -83,6 +83,19 @@ TEST(Roles, IdsThatRecurInTheDataButHardlyInTheSampleAreKept) {
   EXPECT_EQ(fit("user", user, {}, 1'000'000).columns[0].role, Role::kCategory);
 }
 
+TEST(Roles, TextAmongNumbersIsReportedUnlessItIsOneOfAFewValues) {
+  EXPECT_EQ(
+      role_of("x", [](size_t row, bool,
+                      Random&) { return row % 3 == 0 ? "unknown" : fmt::format("{}.5", row); }),
+      Role::kNumber);
+  EXPECT_EQ(role_of("x", [](size_t row, bool,
+                            Random&) { return row == 9 ? "oops" : std::to_string(row % 3); }),
+            Role::kNumber);
+  EXPECT_EQ(role_of("x", [](size_t row, bool,
+                            Random&) { return row % 99 == 0 ? "3+" : std::to_string(row % 3); }),
+            Role::kCategory);
+}
+
 TEST(Roles, SettingsOverrideByNameOrPattern) {
   EXPECT_EQ(fit("count3", count, {.category = {"count*"}}).columns[0].role, Role::kCategory);
   EXPECT_EQ(fit("user_id", count, {.number = {"USER_ID"}}).columns[0].role, Role::kNumber);
@@ -99,6 +112,12 @@ TEST(Roles, FormattedNumbersAreRefusedButAddressesAreNot) {
                 });
               }),
               HasSubstr("f:1: column 'price': '$1,000.50' is a number with a unit or separators"));
+  EXPECT_THAT(error_of([] {
+                fit("price", [](size_t row, bool, Random&) {
+                  return fmt::format("1\u202f{:03}", row % 999);
+                });
+              }),
+              HasSubstr("separators"));
   EXPECT_EQ(role_of("ip", [](size_t row, bool,
                              Random&) { return fmt::format("192.168.100.{}", row % 250); }),
             Role::kCategory);

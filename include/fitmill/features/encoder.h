@@ -16,6 +16,9 @@ class Encoder {
   [[nodiscard]] const Encoding& encoding() const { return encoding_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
+  /// Where a feature's first key is among a row's.
+  [[nodiscard]] size_t first_key_of(size_t feature) const { return columns_[feature].first_key; }
+
   /// The first columns of `rows` are the features, in the encoding's order. Leaves `out` without
   /// labels. Throws at a cell that should be a number and is not.
   void encode(const RawRows& rows, Batch& out) const;

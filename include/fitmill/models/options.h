@@ -12,7 +12,7 @@ class Settings;
 struct ModelOptions {
   std::string name = "deepfm";
   int64_t embedding_size = 16;
-  double initial_deviation = 0.01;
+  double initial_deviation = 0;
   std::vector<int64_t> hidden = {128, 64};
   std::vector<int64_t> bottom = {64};
   double dropout = 0;
