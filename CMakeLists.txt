@@ -15,7 +15,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 add_link_options(LINKER:--as-needed)
 if(FITMILL_SANITIZERS)
   add_compile_options(-fsanitize=${FITMILL_SANITIZERS} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
+                      -Wno-maybe-uninitialized)  # Instrumented, <regex> sets this off falsely.
   add_link_options(-fsanitize=${FITMILL_SANITIZERS})
 endif()
 

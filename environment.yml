@@ -22,6 +22,7 @@ dependencies:
   - gtest=1.18.0
   - benchmark=1.9.5
   - clang-tools=22.1.0
+  - clang-22=22.1.0  # For the built-in headers that clang-tidy needs.
   - python=3.13
   - numpy=2.5.4
   - pytorch=2.14.1=cpu*

@@ -6,7 +6,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <random>
 #include <utility>
 
@@ -15,6 +17,8 @@
 
 namespace fitmill {
 namespace {
+
+constexpr size_t kWriteBlock = size_t{4} << 20;
 
 std::filesystem::path folder_of(const std::filesystem::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
@@ -111,9 +115,7 @@ void File::start_reading(uint64_t offset, uint64_t size) const {
   posix_fadvise(descriptor_, offset, size, POSIX_FADV_WILLNEED);
 }
 
-void File::start_writing(uint64_t offset, uint64_t size) const {
-  sync_file_range(descriptor_, offset, size, SYNC_FILE_RANGE_WRITE);
-}
+void File::bypass_cache(bool bypass) const { fcntl(descriptor_, F_SETFL, bypass ? O_DIRECT : 0); }
 
 void File::sync() const {
   if (fsync(descriptor_) != 0) throw Error::from_errno("write", path_);
@@ -126,7 +128,11 @@ bool File::try_lock() const {
 }
 
 AtomicFile::AtomicFile(std::filesystem::path path)
-    : path_(replaceable(std::move(path))), draft_(draft_path(path_), O_WRONLY | O_CREAT | O_EXCL) {
+    : path_(replaceable(std::move(path))),
+      draft_(draft_path(path_), O_WRONLY | O_CREAT | O_EXCL),
+      block_(Mapping::zeroed(kWriteBlock)) {
+  // All of it must reach the disk before `commit` returns, so the page cache would only add a copy.
+  draft_.bypass_cache(true);
   // A private file stays private when it is replaced.
   if (std::filesystem::exists(path_)) {
     std::filesystem::permissions(draft_.path(), std::filesystem::status(path_).permissions());
@@ -136,17 +142,21 @@ AtomicFile::AtomicFile(std::filesystem::path path)
 AtomicFile::~AtomicFile() { unlink(draft_.path().c_str()); }
 
 void AtomicFile::append(std::string_view bytes) {
-  constexpr uint64_t kFlushBytes = uint64_t{8} << 20;
-  draft_.write_at(size_, bytes);
-  size_ += bytes.size();
-  // The disk works while the caller produces more, so that `commit` has little to wait for.
-  if (size_ - flushed_ >= kFlushBytes) {
-    draft_.start_writing(flushed_, size_ - flushed_);
-    flushed_ = size_;
+  const std::span<std::byte> block = block_.bytes();
+  while (!bytes.empty()) {
+    const size_t count = std::min(bytes.size(), block.size() - filled_);
+    std::memcpy(&block[filled_], bytes.data(), count);
+    bytes.remove_prefix(count);
+    filled_ += count;
+    if (filled_ < block.size()) return;
+    draft_.write_at(written_, bytes_of(block));
+    written_ += std::exchange(filled_, 0);
   }
 }
 
 void AtomicFile::commit_as(const std::filesystem::path& path) {
+  draft_.bypass_cache(false);
+  draft_.write_at(written_, bytes_of(block_.bytes().first(filled_)));
   draft_.sync();
   if (rename(draft_.path().c_str(), path.c_str()) != 0) throw Error::from_errno("write", path);
   File(folder_of(path)).sync();

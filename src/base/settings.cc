@@ -39,7 +39,7 @@ void read(const std::string& key, std::string_view text, double& out) {
 void read(const std::string& key, std::string_view text, int64_t& out) {
   const auto exact = parse<int64_t>(trim(text));
   const double number = parse<double>(trim(text)).value_or(NAN);  // Such as 1e6.
-  if (!exact && !(std::abs(number) < 0x1p53 && number == std::floor(number))) {
+  if (!exact && (number != std::floor(number) || std::abs(number) >= 0x1p53)) {
     throw Error("{}: expected a whole number, got {}", key, quote(text));
   }
   out = exact ? *exact : static_cast<int64_t>(number);

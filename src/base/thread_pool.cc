@@ -94,7 +94,7 @@ void ThreadPool::drain(size_t thread) {
       tasks = queue;
     }
   }
-  if (finished > 0 && (unfinished_ -= finished) == 0) unfinished_.notify_one();
+  if (finished > 0 && unfinished_.fetch_sub(finished) == finished) unfinished_.notify_one();
 }
 
 void ThreadPool::execute(size_t task, size_t thread) {

@@ -18,13 +18,13 @@ std::vector<size_t> find_columns(const FileInfo& file, const Schema& schema,
   for (const std::string& name : names) {
     const auto place = index.find(name);
     if (!place) {
-      const bool is_unsplit = schema.columns.size() == 1 && !schema.is_sparse;
+      const char* remedy =
+          schema.has_header ? ""
+                            : "; if the file has a header, set data.header=true or data.skip_lines";
+      if (schema.columns.size() == 1)
+        remedy = schema.is_sparse ? "" : "; if the file has more, set data.delimiter";
       throw Error(Location{file.path}, "there is no column {}", quote(name))
-          .with_hint("{}{}", suggest_column(name, schema.columns),
-                     is_unsplit ? "; if the file has more, set data.delimiter"
-                     : schema.has_header
-                         ? ""
-                         : "; if the file has a header, set data.header=true or data.skip_lines");
+          .with_hint("{}{}", suggest_column(name, schema.columns), remedy);
     }
     places.push_back(*place);
   }

@@ -23,6 +23,16 @@ bool starts_cell(std::string_view row, size_t at, char delimiter) {
   return at == 0 || row[at - 1] == delimiter;
 }
 
+// What lay between quotes, with each doubled quote single and each CRLF a plain line feed.
+std::string_view unescape(std::string_view inner, std::string& buffer) {
+  if (std::ranges::none_of(inner, [](char c) { return c == '"' || c == '\r'; })) return inner;
+  buffer.clear();
+  for (size_t i = 0; i < inner.size(); i += inner[i] == '"' ? 2 : 1) {
+    if (!inner.substr(i).starts_with("\r\n")) buffer += inner[i];
+  }
+  return buffer;
+}
+
 bool all_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
 }
@@ -42,10 +52,8 @@ std::string_view with_decimal_point(std::string_view cell, DecimalMark mark, std
   const size_t sign = number.starts_with('-') || number.starts_with('+') ? 1 : 0;
   const size_t comma = number.find(',');
   const std::string_view whole = number.substr(0, comma).substr(sign);
-  if (!(mark == DecimalMark::kComma && is_grouped(whole)) &&
-      (comma == kNowhere || !all_digits(whole))) {
-    return cell;
-  }
+  const bool has_thousands = mark == DecimalMark::kComma && is_grouped(whole);
+  if (!has_thousands && (comma == kNowhere || !all_digits(whole))) return cell;
   buffer = number;
   std::erase(buffer, '.');
   std::ranges::replace(buffer, ',', '.');
@@ -86,20 +94,12 @@ size_t Dialect::split(std::string_view row, TextTable& out) const {
     std::string_view cell = row.substr(start, end - start);
     if (is_quoted) {
       const std::string_view inner = row.substr(open + 1, close - open - 1);
-      if (!trim(row.substr(close + 1, end - close - 1)).empty()) {
-        // Text such as `"Best" offer` stands as it is. Over lines, it is a stray quote.
-        if (inner.find(newline) != kNowhere) {
-          throw Error("the quote in {} is not closed at the end of a cell", quote(cell))
-              .with_hint("close the quote, or set data.quotes=false if quotes are plain text here");
-        }
-      } else if (inner.find_first_of("\"\r") == kNowhere) {
-        cell = inner;
-      } else {
-        unquoted.clear();
-        for (size_t i = 0; i < inner.size(); i += inner[i] == '"' ? 2 : 1) {
-          if (!inner.substr(i).starts_with("\r\n")) unquoted += inner[i];
-        }
-        cell = unquoted;
+      if (trim(row.substr(close + 1, end - close - 1)).empty()) {
+        cell = unescape(inner, unquoted);
+      } else if (inner.find(newline) != kNowhere) {
+        // Text such as `"Best" offer` stands as it is, but not over lines.
+        throw Error("the quote in {} is not closed at the end of a cell", quote(cell))
+            .with_hint("close the quote, or set data.quotes=false if quotes are plain text here");
       }
     }
     out.add(decimal == DecimalMark::kPoint ? cell : with_decimal_point(cell, decimal, number));

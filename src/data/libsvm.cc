@@ -76,8 +76,8 @@ bool LibsvmFormat::recognises(std::string_view head, char newline) {
 }
 
 bool LibsvmFormat::is_blank(std::string_view row) const {
-  const auto first = std::ranges::find_if_not(row, is_space);
-  return first == row.end() || *first == '#';
+  row = trim(row);
+  return row.empty() || row.front() == '#';
 }
 
 void LibsvmFormat::parse(const std::string& path, const Chunk& chunk, ChunkText& text,
@@ -108,7 +108,8 @@ void LibsvmFormat::parse(const std::string& path, const Chunk& chunk, ChunkText&
   });
   out.count = text.cells.cell_count();
   out.columns.assign(columns.size(), text.cells.column(0, 1));
-  out.sparse = {text.entry_starts, {text.raw.text().data(), text.id_bounds.data(), 2}, text.values};
+  const char* const start = text.raw.text().data();
+  out.sparse = {text.entry_starts, {start, text.id_bounds.data(), 2}, text.values};
 }
 
 }  // namespace fitmill

@@ -11,7 +11,6 @@ namespace {
 constexpr uint64_t kSegmentBytes = uint64_t{512} << 10;
 constexpr uint64_t kOverrunBytes = uint64_t{4} << 10;
 constexpr uint32_t kChunkRows = 128;
-constexpr size_t kNoEnd = std::string_view::npos;
 
 // The rows of one file that start within `bytes`.
 struct Segment {
@@ -32,7 +31,7 @@ void scan_rows(const TextFormat& format, std::string_view text, Segment& segment
   const bool has_quotes = text.find('"') != std::string_view::npos;
   while (segment.rows.end < segment.bytes.end) {
     const size_t size = has_quotes ? format.row_size(text) : line_size(text, newline);
-    if (size == kNoEnd || size > kLongestRow) return;
+    if (size > kLongestRow) return;  // As is npos.
     const std::string_view row = text.substr(0, size);
     if (!format.is_blank(row)) {
       if (segment.chunks.empty() || segment.chunks.back().row_count == kChunkRows) {
@@ -62,7 +61,7 @@ void scan(const FileInfo& info, const TextFormat& format, std::optional<uint64_t
   };
 
   const uint64_t from = start.value_or(segment.bytes.begin - 1);
-  std::string_view text = read(from, segment.bytes.end + kOverrunBytes);
+  const std::string_view text = read(from, segment.bytes.end + kOverrunBytes);
   const size_t skipped = start ? 0 : std::min(line_size(text, newline), text.size());
   segment = {segment.file, segment.bytes, {from + skipped, from + skipped}};
   scan_rows(format, text.substr(skipped), segment);

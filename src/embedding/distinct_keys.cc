@@ -16,9 +16,10 @@ size_t DistinctKeys::number_keys(std::span<const uint64_t> keys) {
   const size_t mask = seen_.size() - 1;
   uint32_t* const seen = seen_.data();
   uint64_t* const numbered = numbered_.data();
-  uint32_t* slot = slots_.data();
+  uint32_t* const slots = slots_.data();
   uint32_t next = 1;
-  for (const uint64_t key : keys) {
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const uint64_t key = keys[i];
     // Whether a key is new is a coin toss, so there is no branch on it: the key is entered under
     // the next number in any case, and a free place points there.
     numbered[next] = key;
@@ -30,7 +31,7 @@ size_t DistinctKeys::number_keys(std::span<const uint64_t> keys) {
       number = number_at();
     }
     next += uint32_t{seen[at] == 0};
-    *slot++ = seen[at] = number;
+    slots[i] = seen[at] = number;
   }
   return next - 1;
 }

@@ -71,14 +71,14 @@ void Owner::merge(size_t partition, std::span<const ShardRows> shards, const Key
     const uint64_t* const shard_keys = shards[shard].keys->keys().data();
     const Range range = shards[shard].keys->range_of({partition, partition + 1});
     entries_[shard].resize(entries_[shard].size() + range.size());
-    uint32_t* entries = std::span(entries_[shard]).last(range.size()).data();
+    const std::span<uint32_t> entries = std::span(entries_[shard]).last(range.size());
     for (uint32_t i = range.begin; i < range.end; ++i) {
       // As in DistinctKeys, the key is entered as new in any case, to spare a branch.
       const uint64_t key = keys[count] = shard_keys[i];
       index.prefetch(key);
       size_t at = key & mask;
       while (keys[std::min(seen[at], count)] != key) at = (at + 1) & mask;
-      const uint32_t entry = *entries++ = seen[at] = std::min(seen[at], count);
+      const uint32_t entry = entries[i - range.begin] = seen[at] = std::min(seen[at], count);
       count += uint32_t{entry == count};
 
       if (terms[entry].b.source != kZeros) extra_terms_.push_back({entry, terms[entry].b});

@@ -53,8 +53,7 @@ void TrainOptions::declare(Settings& settings) {
                "Whether to replace a model that the model dir holds.");
 }
 
-void ValidationOptions::declare(Settings& settings) {
-  HoldoutOptions::declare(settings);
+void ValidationOptions::declare_schedule(Settings& settings) {
   settings.add("valid.every_steps", every_steps,
                "Steps between validations. 0 means up to four times an epoch. The last step is "
                "always validated.");
@@ -71,6 +70,7 @@ Settings Config::settings() {
   optimizer.declare(settings);
   train.declare(settings);
   valid.declare(settings);
+  valid.declare_schedule(settings);
   cache.declare(settings);
   return settings;
 }

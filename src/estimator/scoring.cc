@@ -1,5 +1,7 @@
 #include "fitmill/estimator/scoring.h"
 
+#include <fmt/os.h>
+
 #include <utility>
 
 #include "estimator/csv_output.h"
@@ -126,6 +128,14 @@ uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
     if (std::error_code absent; std::filesystem::equivalent(file.path, output, absent)) {
       throw Error(Location{output}, "the output would replace one of the input files");
     }
+  }
+  // A pipe or a device cannot be replaced, only written to.
+  if (std::filesystem::is_other(output)) {
+    auto stream = fmt::output_file(output.string());
+    const uint64_t rows =
+        predict(model, data, options, [&](std::string_view text) { stream.print("{}", text); });
+    stream.close();
+    return rows;
   }
   AtomicFile file(output);
   const uint64_t rows =

@@ -35,14 +35,16 @@ Encoder::Encoder(Encoding encoding) : encoding_(std::move(encoding)) {
   }
   layout_.field_starts = {0};
   const NameIndex names(encoding_.feature_names());
-  for (const auto& [name, number] : encoding_.features) {
+  for (const Feature& feature : encoding_.features) {
+    const std::string& name = feature.name;
+    const NumberEncoding* const number = feature.number ? &*feature.number : nullptr;
     // Letter case counts only between names that differ in nothing else.
     const std::string lower = lowercase(name);
     const KeySpace space(names.find(lower) == columns_.size() ? lower : name);
     Column& column = columns_.emplace_back(space, layout_.field_starts.back(), layout_.numbers);
-    const size_t tokens = number ? number->token_count() : 1;
+    const size_t tokens = number != nullptr ? number->token_count() : 1;
     if (tokens > 0) layout_.field_starts.push_back(column.first_key + tokens);
-    if (!number) continue;
+    if (number == nullptr) continue;
 
     ++layout_.numbers;
     column.small_tokens.resize((kEmptyCell + 1) * tokens);

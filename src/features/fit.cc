@@ -170,7 +170,8 @@ FittedFeatures fit_features(const Sample& sample, const FeatureOptions& options,
   for (size_t i = 0; i < features.size(); ++i) {
     if (fitted.columns[i].role == Role::kIgnored) continue;
     fitted.encoding.features.push_back(features[i]);
-    fitted.keys_per_row += features[i].number ? features[i].number->token_count() : 1;
+    const auto& number = features[i].number;
+    fitted.keys_per_row += number ? number->token_count() : 1;
   }
   std::ranges::sort(fitted.encoding.features, {}, [](const Feature& feature) {
     return std::pair(lowercase(feature.name), feature.name);

@@ -42,8 +42,11 @@ void KeySpace::of_column(TextColumn cells, size_t count, Key* out, size_t stride
     // Spaces and points, which may have to go, are among the bytes below '/'.
     const bool is_plain =
         size <= kWord && ((word - kEachByte * '/') & mask & (kEachByte << 7)) == 0;
-    out[row * stride] =
-        __builtin_expect(is_plain, true) ? of_word(seed, word) : of_text(cells[row]);
+    if (is_plain) [[likely]] {
+      out[row * stride] = of_word(seed, word);
+    } else {
+      out[row * stride] = of_text(cells[row]);
+    }
   }
 }
 

@@ -31,8 +31,6 @@ HWY_INLINE void for_each_group(const Bags bags, Pooling pooling, const Body& bod
   }
 }
 
-}  // namespace
-
 HWY_FLATTEN void pool(const Bags& bags, Pooling pooling, const In vectors, const Out out) {
   const uint32_t* const slots = bags.slots;
   for_each_vector(vectors.width, [&](size_t i, auto lanes) {
@@ -96,6 +94,7 @@ HWY_FLATTEN void factorize_backward(const Bags& bags, const In vectors, const In
                  });
 }
 
+}  // namespace
 }  // namespace fitmill::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -11,6 +11,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace fitmill::kernels::HWY_NAMESPACE {
+namespace {
 
 // Vectors are taken this many at a time, so that their sums hide each other's latency.
 constexpr size_t kBlock = 4;
@@ -66,6 +67,7 @@ HWY_FLATTEN void pairwise_dots_backward(const In vectors, size_t width, const In
   }
 }
 
+}  // namespace
 }  // namespace fitmill::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -21,8 +21,6 @@ HWY_INLINE Vec probability(Vec logit, Vec decayed) {
   return hn::IfThenElse(logit < zero(), decayed, splat(1)) / (splat(1) + decayed);
 }
 
-}  // namespace
-
 void relu_backward(const In gradients, const In activations, const Out out, float* sums) {
   std::fill_n(sums, out.width, 0.0F);
   for (size_t row = 0; row < out.count; ++row) {
@@ -105,6 +103,7 @@ bool all_finite(std::span<const float> values) {
   return hn::AllTrue(kFloats, finite);
 }
 
+}  // namespace
 }  // namespace fitmill::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -10,6 +10,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace fitmill::kernels::HWY_NAMESPACE {
+namespace {
 
 HWY_FLATTEN void gather_rows(std::span<const float* const> rows, std::span<const Out> out) {
   // A block's rows stay in the L1 cache through all their runs, while the next block's arrive.
@@ -40,6 +41,7 @@ HWY_FLATTEN void gather_rows(std::span<const float* const> rows, std::span<const
   }
 }
 
+}  // namespace
 }  // namespace fitmill::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -21,6 +21,7 @@ namespace {
 constexpr size_t kTileRows = 6;
 constexpr size_t kTileVectors = HWY_REGISTERS >= 32 ? 4 : 2;
 constexpr size_t kPanelDepth = 640;
+constexpr size_t kLineFloats = kCacheLine / sizeof(float);
 
 // How a tile goes through its rows of A.
 enum class Walk : uint8_t {
@@ -123,14 +124,14 @@ HWY_INLINE void multiply_tile(const Tile& tile, size_t first_row) {
     const float* ahead = next_tile;
     for (const size_t k : tile.live->of(first_row)) {
       __builtin_prefetch(ahead, 0, 2);
-      ahead += kCacheLine / sizeof(float);
+      ahead += kLineFloats;
       add_products(a + k, panel[k]);
     }
   } else {
     for (size_t k = 0; k < panel.count; ++k, a += a_stride) {
       // Each step reads a new line of A. The line beside it is for later tiles.
       __builtin_prefetch(a + 12 * a_stride + kRows - 1);
-      __builtin_prefetch(a + kCacheLine / sizeof(float), 0, 2);
+      __builtin_prefetch(a + kLineFloats, 0, 2);
       add_products(a, panel[k]);
     }
   }
@@ -195,8 +196,6 @@ void multiply_by_column(In a, const float* column, Out out, const MatmulOptions&
   }
 }
 
-}  // namespace
-
 void matmul(In a, In b, Out out, const MatmulOptions& options) {
   const size_t depth = options.transpose_a ? a.count : a.width;
   // Tiles would waste all lanes but one on a result of one column.
@@ -254,6 +253,7 @@ double saturate_multipliers(size_t rounds) {
   return hn::ReduceSum(kFloats, total) > 0 ? 2.0 * kLanes * sums.size() * rounds : 0;
 }
 
+}  // namespace
 }  // namespace fitmill::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

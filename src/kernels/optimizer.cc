@@ -92,8 +92,6 @@ HWY_INLINE void with_stepper(const UpdateRule& rule, const Body& body) {
   }
 }
 
-}  // namespace
-
 HWY_FLATTEN void update_dense(const UpdateRule& rule, std::span<float> weights, float* state,
                               size_t state_stride, const float* a, const float* b) {
   with_stepper(rule, [&](const auto step) {
@@ -138,6 +136,7 @@ HWY_FLATTEN void update_rows(const UpdateRule& rule, std::span<float* const> row
   });
 }
 
+}  // namespace
 }  // namespace fitmill::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

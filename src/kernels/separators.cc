@@ -8,6 +8,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace fitmill::kernels::HWY_NAMESPACE {
+namespace {
 
 size_t find_separators(std::string_view text, char a, char b, uint32_t* out) {
   constexpr hn::ScalableTag<uint32_t> kPlaces;
@@ -30,6 +31,7 @@ size_t find_separators(std::string_view text, char a, char b, uint32_t* out) {
   return count;
 }
 
+}  // namespace
 }  // namespace fitmill::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

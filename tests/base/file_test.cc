@@ -26,6 +26,19 @@ TEST_F(AtomicWrite, WritesThroughALinkAndKeepsAFilePrivate) {
   EXPECT_EQ(fs::status(path("real")).permissions(), fs::perms::owner_read | fs::perms::owner_write);
 }
 
+TEST_F(AtomicWrite, JoinsPiecesOfAnySize) {
+  Random random(1);
+  std::string expected;
+  AtomicFile file(path("out"));
+  while (expected.size() < 10'000'000) {
+    const std::string piece(random.below(3'000'000), static_cast<char>(random.next()));
+    file.append(piece);
+    expected += piece;
+  }
+  file.commit();
+  EXPECT_TRUE(contents_of(path("out")) == expected);
+}
+
 TEST_F(AtomicWrite, RefusesAFolderOrAMissingParent) {
   EXPECT_THAT(error_of([&] { const AtomicFile file(path("")); }),
               HasSubstr("not an ordinary file"));

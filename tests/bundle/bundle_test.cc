@@ -5,7 +5,8 @@
 namespace fitmill {
 namespace {
 
-struct Bundle : EstimatorTest {
+class Bundle : public EstimatorTest {
+ protected:
   void SetUp() override {
     EstimatorTest::SetUp();
     write("train.csv", clicks_csv(200, 1));

@@ -27,8 +27,9 @@ valid: {fraction: 0}
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_logistic_regression_trains_as_in_pytorch(fitmill, clicks, name):
     Path("config.yaml").write_text(CONFIG)
+    settings = ["--config", "config.yaml", "--set", f"optimizer.name={name}"]
     fitmill(
-        *f"train clicks.csv --label click --model lr --model-dir m --config config.yaml --set optimizer.name={name}".split()
+        "train", "clicks.csv", "--label", "click", "--model", "lr", "--model-dir", "m", *settings
     )
     offset = json.loads(Path("m/best/manifest.json").read_text())["head"]["offset"]
 

@@ -36,7 +36,7 @@ def test_a_terminal_gets_a_progress_bar(fitmill, clicks):
     shown = b""
     with subprocess.Popen([fitmill.program, *TRAIN], stderr=theirs, stdout=subprocess.DEVNULL):
         os.close(theirs)
-        with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        with os.fdopen(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
             while text := terminal.read(4096):
                 shown += text
     assert all(part in shown for part in (b"\r\x1b[Kepoch 1 [", b"rows/s  loss", b" left"))
@@ -50,6 +50,9 @@ def test_predict_gives_each_row_in_order_with_or_without_labels(fitmill, clicks,
     ]
     fitmill("predict", model, bare, "--keep", "request", "-o", "out.csv")
     assert Path("out.csv").read_text() == output
+    assert (
+        fitmill("predict", model, bare, "--keep", "request", "-o", "/dev/stdout").stdout == output
+    )
     assert fitmill("predict", model, write("none.csv", clicks[:1])).stdout == "probability\n"
 
 

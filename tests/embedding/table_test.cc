@@ -72,14 +72,13 @@ float tree_sum(std::span<const float> terms) {
 }
 
 // With no momentum and a rate of 1, a weight is minus the sum of its gradients, to the bit.
-void check_owners(size_t shard_count, size_t owner_count) {
+void check_owners(size_t shard_count, size_t threads) {
   const kernels::UpdateRule rule{.optimizer = kernels::Optimizer::kMomentum, .learning_rate = 1};
-  ThreadPool pool(owner_count);
+  ThreadPool pool(threads);
   Table table({{1, 0}}, 1, 0);
   std::vector<Owner> owners;
-  owners.reserve(owner_count);
-  for (size_t i = 0; i < owner_count; ++i)
-    owners.emplace_back(nth_part(kPartitions, owner_count, i));
+  owners.reserve(threads);
+  for (size_t i = 0; i < threads; ++i) owners.emplace_back(nth_part(kPartitions, threads, i));
   std::map<uint64_t, float> weights;
   Random random(shard_count);
 
@@ -95,7 +94,7 @@ void check_owners(size_t shard_count, size_t owner_count) {
       shards.push_back({&keys[s], {values[s].data()}});
     }
     reserve_rows(table, shards, pool);
-    pool.run(owner_count, [&](size_t i, size_t) { owners[i].fetch(table, shards); });
+    pool.run(threads, [&](size_t i, size_t) { owners[i].fetch(table, shards); });
 
     std::map<uint64_t, std::vector<float>> gradients;
     for (size_t s = 0; s < shard_count; ++s) {
@@ -106,7 +105,7 @@ void check_owners(size_t shard_count, size_t owner_count) {
         values[s][i] = gradients[key][s] = 1.0F / (1 + random.below(1000));
       }
     }
-    pool.run(owner_count, [&](size_t i, size_t) { owners[i].update(table, shards, rule); });
+    pool.run(threads, [&](size_t i, size_t) { owners[i].update(table, shards, rule); });
     for (const auto& [key, terms] : gradients) weights[key] -= tree_sum(terms);
   }
   EXPECT_EQ(table.size(), weights.size());

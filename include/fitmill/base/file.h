@@ -46,9 +46,11 @@ class File {
   [[nodiscard]] std::string read_all(uint64_t limit) const;
   [[nodiscard]] Mapping map() const;
 
-  /// Has the system fetch, or write out, a part of the file in the background.
+  /// Has the system fetch a part of the file in the background.
   void start_reading(uint64_t offset, uint64_t size) const;
-  void start_writing(uint64_t offset, uint64_t size) const;
+
+  /// Has writes, which must then be of whole pages, go straight to the disk where it allows that.
+  void bypass_cache(bool bypass) const;
 
   void sync() const;
 
@@ -78,8 +80,9 @@ class AtomicFile {
  private:
   std::filesystem::path path_;
   File draft_;
-  uint64_t size_ = 0;
-  uint64_t flushed_ = 0;
+  uint64_t written_ = 0;
+  Mapping block_;
+  size_t filled_ = 0;
 };
 
 /// A hidden name beside `path` that no other writer uses.

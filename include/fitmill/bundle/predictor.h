@@ -34,7 +34,8 @@ class Predictor {
   [[nodiscard]] nlohmann::json summary() const;
 
  private:
-  friend void export_model(const std::filesystem::path&, const std::filesystem::path&, Unfinished);
+  friend void export_model(const std::filesystem::path& model, const std::filesystem::path& archive,
+                           Unfinished unfinished);
 
   struct Loaded;
 

@@ -41,7 +41,7 @@ struct ValidationOptions : HoldoutOptions {
   int64_t every_steps = 0;
   int64_t patience = 0;
 
-  void declare(Settings& settings);
+  void declare_schedule(Settings& settings);
 };
 
 /// Everything that can be set about a training run.
