@@ -1,8 +1,8 @@
 #include "bundle/files.h"
 
-#include "bundle/json.h"
 #include "bundle/weights.h"
 #include "fitmill/base/file.h"
+#include "fitmill/base/json.h"
 #include "fitmill/base/text.h"
 #include "fitmill/bundle/bundle.h"
 

@@ -3,6 +3,7 @@
 #include "bundle/files.h"
 #include "bundle/probes.h"
 #include "bundle/weights.h"
+#include "fitmill/base/json.h"
 #include "fitmill/base/settings.h"
 #include "fitmill/kernels/elementwise.h"
 
@@ -10,7 +11,7 @@ namespace fitmill {
 namespace {
 
 RunRecord run_of(const nlohmann::json& manifest) {
-  RunRecord run{manifest.at("finished"), manifest.at("step"), manifest.at("settings")};
+  RunRecord run{manifest.at("finished"), count_in(manifest.at("step")), manifest.at("settings")};
   if (!manifest.at("validation").is_null()) run.validation = manifest["validation"].get<Metrics>();
   return run;
 }

@@ -1,8 +1,8 @@
 #include "bundle/probes.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "fitmill/base/json.h"
 #include "fitmill/features/named_rows.h"
 #include "fitmill/kernels/elementwise.h"
 
@@ -52,9 +52,10 @@ nlohmann::json make_probes(const Encoder& encoder, const Network& network) {
 }
 
 void replay_probes(const nlohmann::json& probes, const Encoder& encoder, const Network& network) {
+  std::vector<Key> keys;
+  for (const auto& key : probes.at("keys")) keys.push_back(count_in(key));
   const auto expected = probes.at("scores").get<std::vector<float>>();
-  const auto scores = score(probes.at("rows").get<Rows>(),
-                            probes.at("keys").get<std::vector<Key>>(), encoder, network);
+  const auto scores = score(probes.at("rows").get<Rows>(), keys, encoder, network);
   for (size_t i = 0; i < scores.size(); ++i) {
     if (!(std::abs(scores[i] - expected.at(i)) <= kTolerance)) {
       throw Error("probe row {} scores {}, and scored {} when the model was saved", i, scores[i],

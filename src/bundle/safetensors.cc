@@ -3,8 +3,8 @@
 #include <bit>
 #include <cstring>
 
-#include "bundle/json.h"
 #include "fitmill/base/error.h"
+#include "fitmill/base/json.h"
 #include "fitmill/base/memory.h"
 #include "fitmill/base/range.h"
 #include "fitmill/base/text.h"
@@ -53,12 +53,15 @@ Reader::Reader(std::span<const std::byte> file) {
 }
 
 std::vector<int64_t> Reader::shape_of(const std::string& name) const {
-  return header_.at(name).at("shape");
+  std::vector<int64_t> shape;
+  for (const auto& length : header_.at(name).at("shape")) shape.push_back(count_in(length));
+  return shape;
 }
 
 std::span<const std::byte> Reader::bytes_of(const std::string& name, Type type) const {
   const auto& entry = header_.at(name);
-  const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();
+  const uint64_t begin = count_in(entry.at("data_offsets").at(0));
+  const uint64_t end = count_in(entry.at("data_offsets").at(1));
   if (end > arrays_.size()) throw Error("the weights file is cut short");
   const size_t alignment = type.size == 1 ? sizeof(uint64_t) : type.size;
   if (entry.at("dtype") != type.name || begin > end || begin % alignment != 0 ||

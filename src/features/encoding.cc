@@ -1,7 +1,8 @@
 #include "fitmill/features/encoding.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+
+#include "fitmill/base/json.h"
 
 namespace fitmill {
 
@@ -35,7 +36,8 @@ void from_json(const nlohmann::json& json, Encoding& encoding) {
     if (entry.at("role") == "number") feature.number = entry.at("number").get<NumberEncoding>();
   }
   json.at("schema").get_to(encoding.schema);
-  json.at("sparse_fields").get_to(encoding.sparse_fields);
+  encoding.sparse_fields = count_in(json.at("sparse_fields"));
+  if (encoding.sparse_fields > kMostSparseFields) throw Error("it has too many sparse fields");
   json.at("labels").get_to(encoding.labels);
   json.at("null_values").get_to(encoding.null_values);
 }

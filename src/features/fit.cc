@@ -96,12 +96,12 @@ NumberEncoding fit_number(const Profile& profile, const FeatureOptions& options)
 }
 
 size_t count_sparse_fields(const Sample& sample, const FeatureOptions& options) {
-  constexpr size_t kMostFields = 1000;
   const auto& starts = sample.rows.sparse.starts;
   const size_t length = starts[1] - starts[0];
   const auto differs = [&](uint32_t start, uint32_t end) { return end - start != length; };
   const bool is_fixed = std::ranges::adjacent_find(starts, differs) == starts.end();
-  const bool by_position = options.sparse_fields == "auto" && is_fixed && length <= kMostFields;
+  const bool by_position =
+      options.sparse_fields == "auto" && is_fixed && length <= kMostSparseFields;
   return by_position ? std::max<size_t>(length, 1) : 1;
 }
 

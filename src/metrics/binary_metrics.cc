@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "fitmill/base/error.h"
+#include "fitmill/base/json.h"
 #include "fitmill/base/text.h"
 
 namespace fitmill {
@@ -41,8 +41,8 @@ void to_json(nlohmann::json& json, const Metrics& metrics) {
 }
 
 void from_json(const nlohmann::json& json, Metrics& metrics) {
-  json.at("rows").get_to(metrics.rows);
-  json.at("positives").get_to(metrics.positives);
+  metrics.rows = count_in(json.at("rows"));
+  metrics.positives = count_in(json.at("positives"));
   json.at("log_loss").get_to(metrics.log_loss);
   json.at("accuracy").get_to(metrics.accuracy);
   if (!json.at("auc").is_null()) metrics.auc = json["auc"].get<double>();

@@ -10,6 +10,8 @@
 
 namespace fitmill {
 
+inline constexpr size_t kMostSparseFields = 1000;
+
 /// A column that the model reads: a number if it has a NumberEncoding, or else a category.
 struct Feature {
   std::string name;

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "fitmill/base/error.h"
+#include "fitmill/base/text.h"
 
 namespace fitmill {
 
@@ -14,6 +15,13 @@ inline nlohmann::json parse_json(std::string_view text) {
     if (depth > kDeepest) throw Error("its JSON is nested over {} deep", kDeepest);
     return true;
   });
+}
+
+/// Throws unless `value` is a count, where the library would cast any number to one.
+inline uint64_t count_in(const nlohmann::json& value) {
+  if (!value.is_number_integer() || (!value.is_number_unsigned() && value < 0))
+    throw Error("expected a count, got {}", quote(value.dump()));
+  return value.get<uint64_t>();
 }
 
 }  // namespace fitmill
