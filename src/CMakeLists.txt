@@ -14,7 +14,7 @@ fitmill_folder(base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE yaml-cpp::yaml-cpp)
 fitmill_folder(kernels PUBLIC fitmill_base PRIVATE hwy::hwy)
-fitmill_folder(features PUBLIC fitmill_base PRIVATE fitmill_xxhash)
+fitmill_folder(features PUBLIC fitmill_base PRIVATE fitmill_xxhash hwy::hwy_contrib hwy::hwy)
 fitmill_folder(embedding PUBLIC fitmill_kernels)
 fitmill_folder(metrics PUBLIC fitmill_base PRIVATE hwy::hwy_contrib hwy::hwy)
 fitmill_folder(storage PUBLIC fitmill_base)

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "fitmill/base/range.h"
+#include "fitmill/base/thread_pool.h"
 
 namespace fitmill {
 namespace {
@@ -39,11 +40,22 @@ std::byte* Arena::allocate(size_t size) {
   size = round_up(size, kCacheLine);
   const std::scoped_lock lock(mutex_);
   if (size > free_.size()) {
-    free_ = regions_.emplace_back(Mapping::zeroed(std::max(size, kArenaRegion))).bytes();
+    free_ = regions_.emplace_back(Mapping::zeroed(round_up(size, kArenaRegion))).bytes();
+    untouched_ = free_.size();
   }
   std::byte* const block = free_.data();
   free_ = free_.subspan(size);
   return block;
+}
+
+void Arena::prepare(size_t size, ThreadPool& pool) {
+  untouched_ = std::min(untouched_, free_.size()) / kHugePage * kHugePage;
+  const size_t ready = free_.size() - untouched_;
+  if (size <= ready) return;
+  const size_t pages =
+      std::min(round_up(divide_up(size - ready, kHugePage), pool.size()), untouched_ / kHugePage);
+  pool.run(pages, [&](size_t page, size_t /*thread*/) { free_[ready + page * kHugePage] = {}; });
+  untouched_ -= pages * kHugePage;
 }
 
 }  // namespace fitmill

@@ -74,8 +74,14 @@ std::vector<kernels::In> Table::slabs_of(size_t partition) const {
 
 void Table::reserve(const std::array<size_t, kPartitions>& more, ThreadPool& pool) {
   size_t most = 0;
-  for (size_t p = 0; p < kPartitions; ++p) most = std::max(most, size_of(p) + more[p]);
+  size_t new_slabs = 0;
+  for (size_t p = 0; p < kPartitions; ++p) {
+    most = std::max(most, size_of(p) + more[p]);
+    new_slabs +=
+        ((size_of(p) + more[p] + slab_rows() - 1) >> slab_shift_) - partitions_[p].slabs.size();
+  }
   index_.reserve(most, pool);
+  arena_->prepare(new_slabs * slab_rows() * stride_ * sizeof(float), pool);
 }
 
 float* Table::create(uint64_t key) {

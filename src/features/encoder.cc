@@ -66,6 +66,10 @@ void Encoder::encode(const RawRows& rows, Batch& out) const {
 
   const size_t keys_per_row = layout_.field_starts.back();
   out.keys.resize(rows.count * keys_per_row);
+  // Column by column, the writes would wait for each line in turn. In order, they are fetched
+  // ahead.
+  std::ranges::fill(out.keys, 0);
+  std::ranges::fill(out.numbers, 0.0F);
   for (size_t feature = 0; feature < columns_.size(); ++feature) {
     if (const auto& number = encoding_.features[feature].number) {
       encode_numbers(feature, *number, rows, out);
@@ -84,12 +88,13 @@ void Encoder::encode_numbers(size_t feature, const NumberEncoding& number, const
   const size_t token_count = number.token_count();
   const size_t numbers_per_row = layout_.numbers;
   float* const first_number = out.numbers.data() + column.number;
+  const float* const small_scaled = column.small_scaled.data();
   Key* const first_token = out.keys.data() + column.first_key;
   for (size_t row = 0, count = rows.count; row < count; ++row) {
     float& scaled = first_number[row * numbers_per_row];
     Key* const tokens = first_token + row * keys_per_row;
     if (const size_t code = small_code(cells.peek(row)); code <= kEmptyCell) {
-      scaled = column.small_scaled[code];
+      scaled = small_scaled[code];
       for (size_t i = 0; i < token_count; ++i)
         tokens[i] = column.small_tokens[code * token_count + i];
     } else if (const auto value = read_number(cells[row], encoding_.null_values)) {

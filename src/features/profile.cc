@@ -1,5 +1,7 @@
 #include "features/profile.h"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -12,11 +14,6 @@ namespace fitmill {
 namespace {
 
 double square(double x) { return x * x; }
-
-struct LabelledNumber {
-  double value;
-  float label;
-};
 
 // Such as "$1,200.50", "12 %" and "3,5".
 bool is_formatted_number(std::string_view cell) {
@@ -35,7 +32,7 @@ bool is_formatted_number(std::string_view cell) {
 
 // `keys` hold their row's label in the lowest bit.
 void count_values(std::vector<Key>& keys, Key missing, Profile& profile) {
-  std::ranges::sort(keys);
+  hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending());
   const auto is_positive = [](Key key) { return (key & 1) != 0; };
   const double rate = std::ranges::count_if(keys, is_positive) / static_cast<double>(keys.size());
   double error = 0;
@@ -119,14 +116,20 @@ bool identity_matters(std::span<const Group> values) {
   return agreement > 5 * std::sqrt(variance) + 1;
 }
 
-void relate_to_label(std::span<const LabelledNumber> sorted, Profile& profile) {
+// `positives` are the numbers of the positive rows.
+void relate_to_label(std::vector<double>& positives, Profile& profile) {
+  std::vector<double>& all = profile.numbers;
+  hwy::VQSort(all.data(), all.size(), hwy::SortAscending());
+  hwy::VQSort(positives.data(), positives.size(), hwy::SortAscending());
   std::vector<Group> values;
-  for (size_t i = 0; i < sorted.size(); ++i) {
-    if (i == 0 || sorted[i].value != sorted[i - 1].value) values.emplace_back();
-    values.back() = values.back() + Group{1, sorted[i].label};
+  for (size_t i = 0, next = 0; i < all.size(); ++i) {
+    if (i == 0 || all[i] != all[i - 1]) values.emplace_back();
+    const bool is_positive = next < positives.size() && positives[next] == all[i];
+    next += is_positive ? 1 : 0;
+    values.back() = values.back() + Group{1, is_positive ? 1.0 : 0.0};
   }
   profile.distinct_numbers = values.size();
-  if (const Group all = total_of(values); all.ones == 0 || all.ones == all.rows) return;
+  if (positives.empty() || positives.size() == all.size()) return;
   profile.auc = area_under_curve(values);
   profile.order_matters = order_matters(values);
   profile.identity_matters = identity_matters(values);
@@ -145,7 +148,7 @@ Profile profile_column(const Sample& sample, size_t column) {
   const KeySpace space("");
   Profile profile;
   std::vector<Key> keys;
-  std::vector<LabelledNumber> numbers;
+  std::vector<double> positives;
   Group present;
   Group missing;
   for (size_t row = 0; row < sample.rows.count; ++row) {
@@ -160,7 +163,8 @@ Profile profile_column(const Sample& sample, size_t column) {
     if (is_missing) continue;
     ++profile.present;
     if (number) {
-      numbers.push_back({*number, label});
+      profile.numbers.push_back(*number);
+      if (label != 0) positives.push_back(*number);
       profile.all_whole &= *number == std::floor(*number);
       profile.has_leading_zeros |= cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
     } else if (is_formatted_number(cell)) {
@@ -172,10 +176,7 @@ Profile profile_column(const Sample& sample, size_t column) {
   profile.values_recur = profile.present - profile.distinct > 0.6 * sampled_share * profile.present;
   profile.explained_by_presence = explained_by_split(present, missing);
 
-  std::ranges::sort(numbers, {}, &LabelledNumber::value);
-  relate_to_label(numbers, profile);
-  profile.numbers.resize(numbers.size());
-  std::ranges::transform(numbers, profile.numbers.begin(), &LabelledNumber::value);
+  relate_to_label(positives, profile);
   return profile;
 }
 

@@ -10,6 +10,8 @@
 
 namespace fitmill {
 
+class ThreadPool;
+
 inline constexpr size_t kCacheLine = 64;
 
 enum class Access : uint8_t { kRead, kWrite };
@@ -76,15 +78,22 @@ class Mapping {
   std::span<std::byte> bytes_;
 };
 
-/// Hands out zeroed blocks that start on a cache line and live as long as it does. Thread-safe.
+/// Hands out zeroed blocks that start on a cache line and live as long as it does.
+/// `allocate` is thread-safe.
 class Arena {
  public:
   std::byte* allocate(size_t size);
+
+  /// Has the kernel supply the next `size` bytes now, with all of the pool's threads at once. A
+  /// thread that meets a new huge page in the middle of a round holds up the others.
+  void prepare(size_t size, ThreadPool& pool);
 
  private:
   std::mutex mutex_;
   std::vector<Mapping> regions_;
   std::span<std::byte> free_;
+  /// How much of the end of `free_` has not been prepared.
+  size_t untouched_ = 0;
 };
 
 }  // namespace fitmill
