@@ -15,7 +15,7 @@ LEGEND = """\
 - Whole process: from its start, through reading text, to a saved model. xLearn is given libsvm
   text converted beforehand, and torch.compile a warm cache.
 - Steps alone: without start-up, reading or saving. Fitmill's first epoch and tf.estimator include
-  reading, which runs beside their steps.
+  reading.
 - Ratio: Fitmill's speed over that of the row."""
 
 
