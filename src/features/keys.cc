@@ -44,9 +44,9 @@ void KeySpace::of_column(TextColumn cells, size_t count, Key* out, size_t stride
         size <= kWord && ((word - kEachByte * '/') & mask & (kEachByte << 7)) == 0;
     if (is_plain) [[likely]] {
       out[row * stride] = of_word(seed, word);
-    } else {
-      out[row * stride] = of_text(cells[row]);
+      continue;
     }
+    out[row * stride] = of_text(cells[row]);
   }
 }
 
