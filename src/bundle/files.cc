@@ -12,13 +12,16 @@ namespace {
 BundleFiles read_folder(const std::filesystem::path& folder) {
   BundleFiles files;
   // A run that saves a better model deletes the weights that its last manifest named.
-  for (int attempt = 1;; ++attempt) {
-    files.set_manifest(File(folder / kManifestName).read_all(kLargestManifest));
+  const auto read_manifest = [&] {
+    return File(folder / kManifestName).read_all(kLargestManifest);
+  };
+  while (true) {
+    files.set_manifest(read_manifest());
     try {
       files.weights = File(folder / files.weights_name()).map();
       return files;
     } catch (const Error&) {
-      if (attempt == 3) throw;
+      if (read_manifest() == files.manifest_text) throw;
     }
   }
 }
