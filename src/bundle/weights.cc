@@ -58,23 +58,18 @@ class WeightsFile {
 };
 
 void append_rows(const Table& table, WeightsFile& file) {
-  constexpr size_t kFloatsAtOnce = size_t{128} << 10;
   Buffer<float> packed;
   std::vector<const float*> rows;
   for (size_t partition = 0; partition < kPartitions; ++partition) {
     for (const kernels::In& slab : table.slabs_of(partition)) {
       rows.resize(slab.count);
       for (size_t row = 0; row < slab.count; ++row) rows[row] = slab[row];
-      const size_t filled = packed.size();
-      packed.resize(filled + slab.count * slab.width);
-      kernels::gather_rows(rows, std::array{kernels::Out{packed.data() + filled, slab.count,
-                                                         slab.width, slab.width}});
-      if (packed.size() < kFloatsAtOnce) continue;
+      packed.resize(slab.count * slab.width);
+      const kernels::Out target{packed.data(), slab.count, slab.width, slab.width};
+      kernels::gather_rows(rows, {&target, 1});
       file.append_weights(kRows, packed);
-      packed.clear();
     }
   }
-  file.append_weights(kRows, packed);
 }
 
 }  // namespace
