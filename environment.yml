@@ -18,6 +18,7 @@ dependencies:
   - yaml-cpp=0.8.0
   - nlohmann_json=3.12.0
   - libarchive=3.8.7=lgpl*
+  - libcrc32c=1.1.2
   # Tests, their oracles, benchmarks and lint
   - gtest=1.18.0
   - benchmark=1.9.5

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from harness import fitmill, report, workloads
+from harness import fitmill, report, scenarios, workloads
 from harness.data import ClickLog
 from harness.process import RunError, note
 from harness.results import Outcome, Result, best_of
@@ -60,6 +60,27 @@ def scale(rows: int, repeat: int) -> bool:
     return all_ran(outcomes)
 
 
+SCENARIOS: dict[str, Callable[[int], scenarios.Runs]] = {
+    "images-mlp": lambda rows: scenarios.images("mlp", max(1, rows // workloads.FASHION_ROWS)),
+    "images-cnn": lambda rows: scenarios.images("cnn", max(1, rows // workloads.FASHION_ROWS)),
+    "submarine": scenarios.submarine,
+    "custom": scenarios.custom,
+    "checkpoints": scenarios.checkpoints,
+}
+
+
+def run_scenario(name: str, rows: int, repeat: int) -> bool:
+    """Print one scenario's table, and return whether every run succeeded."""
+    show(f"## {name}, {rows:,} rows")
+    try:
+        outcomes = best_of(repeat, SCENARIOS[name](rows))
+    except RunError as error:
+        show(f"failed: {error}")
+        return False
+    show((report.checkpoint_costs if name == "checkpoints" else report.comparison)(outcomes))
+    return all_ran(outcomes)
+
+
 def peer_list(text: str) -> list[str]:
     names = [] if text == "none" else text.split(",")
     for name in names:
@@ -76,8 +97,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--rows",
         type=int,
-        help="training rows (default: 5 million for fm, else 1 million); "
-        "scaling also runs ten times as many",
+        help="training rows (default: the workload's own); scaling also runs ten times as many",
     )
     parser.add_argument(
         "--peers",
@@ -103,6 +123,8 @@ def main() -> int:
         rows = args.rows or workloads.DEFAULT_ROWS[name]
         if name == "scaling":
             succeeded &= scale(rows, args.repeat)
+        elif name in SCENARIOS:
+            succeeded &= run_scenario(name, rows, args.repeat)
         else:
             succeeded &= compare(name, rows, args.peers, args.repeat)
     if set(names) != {"scaling"}:

@@ -4,6 +4,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(hwy REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(LibArchive REQUIRED)
 
 # Inlined, because most keys are hashed from a few bytes.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -12,7 +13,7 @@ target_include_directories(fitmill_xxhash SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR}
 target_compile_definitions(fitmill_xxhash INTERFACE XXH_INLINE_ALL)
 
 if(FITMILL_ENGINE)
-  find_package(LibArchive REQUIRED)
+  find_package(Crc32c REQUIRED)
 
   # Not find_package(Torch), which probes for CUDA, MKL and protobuf and changes the global flags.
   find_path(TORCH_INCLUDE_DIR ATen/ATen.h REQUIRED)

@@ -1,18 +1,18 @@
 // Trains on a CSV file of `site,hour,click`, and scores two rows that are held in memory.
 //
-//   fitmill-example DATA MODEL_DIR
+//   example-train-and-predict DATA MODEL_DIR
 
 #include <fitmill/estimator/estimator.h>
 
 #include <iostream>
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw fitmill::Error("usage: fitmill-example DATA MODEL_DIR");
+  if (argc != 3) throw fitmill::Error("usage: example-train-and-predict DATA MODEL_DIR");
 
-  fitmill::Config config;
-  config.data.label = "click";
+  fitmill::RunConfig config{.model_dir = argv[2]};
+  config.data.label = {"click"};
   config.model.name = "fm";
-  fitmill::Estimator estimator(argv[2], config);
+  fitmill::Estimator estimator(config);
   estimator.train({argv[1]});
 
   const fitmill::Predictor model = estimator.predictor();

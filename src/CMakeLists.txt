@@ -1,6 +1,6 @@
 # Each folder is a library, which may use only what it is linked to here.
 function(fitmill_folder name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc ${name}/*/*.cc)
   add_library(fitmill_${name} STATIC ${sources})
   add_library(fitmill::${name} ALIAS fitmill_${name})
   target_compile_features(fitmill_${name} PUBLIC cxx_std_20)
@@ -12,19 +12,20 @@ endfunction()
 
 fitmill_folder(base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE yaml-cpp::yaml-cpp)
+  PRIVATE yaml-cpp::yaml-cpp fitmill_xxhash)
 fitmill_folder(kernels PUBLIC fitmill_base PRIVATE hwy::hwy)
 fitmill_folder(features PUBLIC fitmill_base PRIVATE fitmill_xxhash hwy::hwy_contrib hwy::hwy)
 fitmill_folder(embedding PUBLIC fitmill_kernels)
 fitmill_folder(metrics PUBLIC fitmill_base PRIVATE hwy::hwy_contrib hwy::hwy)
 fitmill_folder(storage PUBLIC fitmill_base)
-fitmill_folder(data PUBLIC fitmill_storage fitmill_features PRIVATE fitmill_kernels fitmill_xxhash)
+fitmill_folder(data PUBLIC fitmill_storage fitmill_features
+  PRIVATE fitmill_kernels fitmill_xxhash hwy::hwy LibArchive::LibArchive)
 
 if(FITMILL_ENGINE)
   fitmill_folder(models
-    PUBLIC fitmill_features fitmill_embedding fitmill_metrics fitmill_torch)
+    PUBLIC fitmill_features fitmill_embedding fitmill_metrics fitmill_torch PRIVATE ${CMAKE_DL_LIBS})
   fitmill_folder(bundle PUBLIC fitmill_models PRIVATE LibArchive::LibArchive fitmill_xxhash)
-  fitmill_folder(estimator PUBLIC fitmill_bundle fitmill_data)
+  fitmill_folder(estimator PUBLIC fitmill_bundle fitmill_data PRIVATE Crc32c::crc32c)
   add_subdirectory(cli)
 endif()
 

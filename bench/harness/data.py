@@ -4,8 +4,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from harness.paths import BENCH, WORK, scratch
 from harness.process import note, run
+from peers.common import SUBMARINE_FIELDS, SUBMARINE_IDS
 
 DATA = WORK / "data"
 
@@ -47,6 +50,24 @@ def as_libsvm(train: ClickLog) -> tuple[Path, Path]:
             for draft, target in zip(drafts, targets, strict=True):
                 draft.rename(target)
     return targets
+
+
+def submarine_rows(rows: int) -> Path:
+    """Return libsvm rows of the shape of Submarine's defaults, with Zipf's law in each field."""
+    path = DATA / f"submarine-{rows}.libsvm"
+    if not path.exists():
+        random = np.random.default_rng(1)
+        values = SUBMARINE_IDS // SUBMARINE_FIELDS
+        ranks = (values ** random.random((rows, SUBMARINE_FIELDS))).astype(int) - 1
+        ids = ranks + values * np.arange(SUBMARINE_FIELDS)
+        effects = random.normal(0, 0.3, SUBMARINE_IDS)[ids].sum(1)
+        labels = effects + random.logistic(size=rows) > np.median(effects)
+        with scratch() as folder:
+            layout = "%d" + " %d:1" * SUBMARINE_FIELDS
+            np.savetxt(folder / path.name, np.column_stack([labels, ids]), layout)
+            DATA.mkdir(exist_ok=True)
+            (folder / path.name).rename(path)
+    return path
 
 
 def cached(path: Path) -> Path:

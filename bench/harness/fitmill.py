@@ -3,30 +3,43 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from harness import data
 from harness.paths import BENCH, BUILD, scratch
-from harness.process import RunError, run
+from harness.process import Finished, RunError, run
 from harness.results import Result
+from peers.common import COLLECTION
 
 
 def _program(name: str) -> Path:
     return Path(os.environ.get("FITMILL_BIN") or BUILD / "bin").absolute() / name
 
 
+def _run_train(folder: Path, *arguments: str | Path) -> tuple[Finished, list[dict[str, Any]]]:
+    command = [_program("fitmill"), "train", *arguments, "--model-dir", folder / "model", "--json"]
+    finished = run([*command, "--set", f"cache.dir={folder / 'cache'}"])
+    return finished, finished.json("epochs")["epochs"]
+
+
 def _train(model: str, log: data.ClickLog, folder: Path, epochs: int) -> Result:
-    command: list[str | Path] = [_program("fitmill"), "train", data.cached(log.path())]
-    command += ["--model-dir", folder / "model", "--config", BENCH / "workloads" / f"{model}.yaml"]
-    (folder / "cache").mkdir()
-    command += ["--set", f"cache.dir={folder / 'cache'}", "--json"]
-    if epochs != 1:
-        command += ["--set", f"train.epochs={epochs}"]
-    finished = run(command)
-    passes = finished.json("epochs")["epochs"]
+    # The collection has DeepFM's settings.
+    config = BENCH / "workloads" / f"{'deepfm' if model in COLLECTION else model}.yaml"
+    flags = [f"--config={config}", f"--model={model}", f"--set=train.epochs={epochs}"]
+    flags.append("--set=model.embedding_decay=0")  # As in the peers, however many the epochs.
+    finished, passes = _run_train(folder, data.cached(log.path()), *flags)
     rows = [one["rows"] for one in passes]
     if rows != [log.rows] * epochs:
         raise RunError(f"expected epochs of {[log.rows] * epochs} rows, got {rows}")
     return Result(log.rows, finished.seconds, passes[-1]["seconds"], finished.peak_bytes)
+
+
+def time_command(*arguments: str | Path) -> Result:
+    """Time `fitmill train` with an empty cache. The rows and the step time are of all epochs."""
+    with scratch() as folder:
+        finished, passes = _run_train(folder, *arguments)
+    rows, seconds = (sum(one[key] for one in passes) for key in ("rows", "seconds"))
+    return Result(rows, finished.seconds, seconds, finished.peak_bytes)
 
 
 def time_only(model: str, log: data.ClickLog, epochs: int = 1) -> Result:

@@ -112,3 +112,19 @@ def scaling(outcomes: Mapping[str, Outcome]) -> str:
         for name, outcome in outcomes.items()
     ]
     return _table(["", "Whole process, s", "ns a row", "Epoch, ns a row", "Peak RSS, MiB"], rows)
+
+
+def checkpoint_costs(outcomes: Mapping[str, Outcome]) -> str:
+    """Compare the time outside the steps, since the steps' own varies by more than the cost."""
+    rows = []
+    names = list(outcomes)
+    for name, other in zip(names[::2], names[1::2], strict=True):
+        result, without = outcomes[name], outcomes[other]
+        if isinstance(result, Result) and isinstance(without, Result):
+            cost = result.least_other_seconds - without.least_other_seconds
+            rows.append(
+                [name, f"{result.seconds:.2f}", f"{cost:.3f}", f"{cost / result.seconds:.1%}"]
+            )
+        else:
+            rows.append([name, "failed"])
+    return _table(["", "Whole process, s", "Added by checkpoints, s", "Share"], rows)

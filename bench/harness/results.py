@@ -14,6 +14,7 @@ class Result:
     peak_bytes: int
     auc: float | None = None
     version: str = ""
+    least_other_seconds: float = 0  # Outside the steps, at its least over the repeats.
 
 
 type Outcome = Result | RunError
@@ -40,4 +41,8 @@ def best_of(repeat: int, runs: Mapping[str, Callable[[], Result]]) -> dict[str, 
 
 def _best(results: list[Result]) -> Result:
     fastest = min(results, key=lambda result: result.seconds)
-    return replace(fastest, step_seconds=min(result.step_seconds for result in results))
+    return replace(
+        fastest,
+        step_seconds=min(result.step_seconds for result in results),
+        least_other_seconds=min(result.seconds - result.step_seconds for result in results),
+    )

@@ -8,7 +8,7 @@ from harness import data, envs
 from harness.paths import BENCH, WORK, scratch
 from harness.process import RunError, run
 from harness.results import Result
-from peers.common import CORES, MODELS, SCORES_FILE
+from peers.common import COLLECTION, CORES, MODELS, SCORES_FILE
 
 # No telemetry, and no search for a cloud's metadata service or the user's credentials.
 OFFLINE = {
@@ -35,7 +35,7 @@ TUNING = {
 }
 
 
-def _variables() -> dict[str, str]:
+def variables() -> dict[str, str]:
     # torch.compile needs a compiler, and the system may have none.
     compiler = next(Path(sys.prefix, "bin").glob("*-conda-linux-gnu-g++"), None)
     return OFFLINE | TUNING | ({"CXX": str(compiler)} if compiler else {})
@@ -56,14 +56,14 @@ class Peer:
         torch.compile's cache.
         """
         with scratch() as folder:
-            run(self._command("train", model, self._files(data.WARM_UP)[0], folder), _variables())
+            run(self._command("train", model, self._files(data.WARM_UP)[0], folder), variables())
         train, test = self._files(log)
         with scratch() as folder:
-            finished = run(self._command("train", model, data.cached(train), folder), _variables())
+            finished = run(self._command("train", model, data.cached(train), folder), variables())
             line = finished.json("version", "rows", "step_seconds")
             if line["rows"] not in {None, log.rows}:
                 raise RunError(f"trained on {line['rows']} rows of {log.rows}")
-            run(self._command("predict", model, test, folder), _variables())
+            run(self._command("predict", model, test, folder), variables())
             auc = run([sys.executable, BENCH / "score.py", data.TEST.path(), folder / SCORES_FILE])
         return Result(
             rows=log.rows,
@@ -83,8 +83,8 @@ class Peer:
 
 
 PEERS = {
-    "torch": Peer("torch_peer"),
-    "torch-compiled": Peer("torch_peer", ("--compile",)),
+    "torch": Peer("torch_peer", models=MODELS + COLLECTION),
+    "torch-compiled": Peer("torch_peer", ("--compile",), models=MODELS + COLLECTION),
     "torch-default-matmul": Peer("torch_peer", ("--matmul=default",), models=("deepfm", "dlrm")),
     "fbgemm": Peer("fbgemm_peer", environment="fbgemm"),
     "fbgemm-compiled": Peer("fbgemm_peer", ("--compile",), environment="fbgemm"),

@@ -5,7 +5,20 @@ from itertools import pairwise
 
 from peers import common
 
-DEFAULT_ROWS = {"fm": 5_000_000, "deepfm": 1_000_000, "dlrm": 1_000_000, "scaling": 1_000_000}
+DEFAULT_ROWS = {
+    "fm": 5_000_000,
+    "deepfm": 1_000_000,
+    "dlrm": 1_000_000,
+    "scaling": 1_000_000,
+    **dict.fromkeys(common.COLLECTION, 300_000),
+    "lr": 5_000_000,
+    "images-mlp": 600_000,
+    "images-cnn": 60_000,
+    "submarine": 50_000,
+    "custom": 1_000_000,
+    "checkpoints": 1_000_000,
+}
+FASHION_ROWS = 60_000
 SCALING_FACTOR = 10
 SCALING_MAX_VALUES = 1000
 
@@ -15,8 +28,14 @@ def _multiply_adds(widths: Sequence[int]) -> int:
 
 
 _DOTS = (common.FIELDS + 1) * common.FIELDS // 2 * common.DIM
+_DEEP = _multiply_adds(common.DEEPFM_LAYERS)
 _FORWARD = {
-    "deepfm": _multiply_adds(common.DEEPFM_LAYERS),
+    "deepfm": _DEEP,
+    "wide_deep": _DEEP,
+    "mlp": _DEEP,
+    "nfm": _multiply_adds((common.DIM + common.COUNTS, *common.DEEPFM_LAYERS[1:])),
+    "dcn_v2": _DEEP + 2 * common.DEEPFM_LAYERS[0] ** 2,
+    "final_mlp": 2 * _DEEP + common.DEEPFM_LAYERS[-2] ** 2,
     "dlrm": _multiply_adds(common.DLRM_BOTTOM_LAYERS)
     + _DOTS
     + _multiply_adds(common.DLRM_TOP_LAYERS),

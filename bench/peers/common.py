@@ -32,6 +32,12 @@ DLRM_BOTTOM_LAYERS = (COUNTS, 512, 256, 64, DIM)
 DLRM_TOP_LAYERS = (DIM + (FIELDS + 1) * FIELDS // 2, 512, 256, 1)
 
 MODELS = ("fm", "deepfm", "dlrm")
+COLLECTION = ("lr", "nfm", "afm", "ccpm", "wide_deep", "dcn_v2", "final_mlp", "mlp")
+
+SUBMARINE_FIELDS = 39
+SUBMARINE_IDS = 117_581
+SUBMARINE_BATCH = 512
+
 SCORES_FILE = "scores.txt"
 CORES = len(os.sched_getaffinity(0))
 WARM_UP_STEPS = 5
@@ -54,7 +60,8 @@ class StepClock:
     The first few steps and short batches are left out: they pay for compiling and cold caches.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, batch: int = BATCH) -> None:
+        self._batch = batch
         self.rows = 0
         self._timed_rows = 0
         self._seconds = 0.0
@@ -64,7 +71,7 @@ class StepClock:
         self._started = time.perf_counter()
 
     def stop(self, rows: int) -> None:
-        if rows == BATCH and self.rows >= WARM_UP_STEPS * BATCH:
+        if rows == self._batch and self.rows >= WARM_UP_STEPS * rows:
             self._seconds += time.perf_counter() - self._started
             self._timed_rows += rows
         self.rows += rows

@@ -99,8 +99,8 @@ def model_fn(
 class TimeAndSave(tf.train.SessionRunHook):  # type: ignore[misc]
     """Saves the weights once, at the end. The stock hook also saves step 0 and Adagrad's sums."""
 
-    def __init__(self, model_dir: Path) -> None:
-        self.clock = common.StepClock()
+    def __init__(self, model_dir: Path, batch: int = common.BATCH) -> None:
+        self.clock = common.StepClock(batch)
         self._prefix = str(model_dir / "model")
 
     def begin(self) -> None:
@@ -118,14 +118,18 @@ class TimeAndSave(tf.train.SessionRunHook):  # type: ignore[misc]
         self._saver.save(session, self._prefix, write_meta_graph=False)
 
 
-def main() -> None:
-    args = common.argument_parser(__doc__).parse_args()
-    config = tf.estimator.RunConfig(
+def quiet_config() -> tf.estimator.RunConfig:
+    return tf.estimator.RunConfig(
         tf_random_seed=0,
         save_checkpoints_secs=None,
         save_summary_steps=None,
         log_step_count_steps=None,
     )
+
+
+def main() -> None:
+    args = common.argument_parser(__doc__).parse_args()
+    config = quiet_config()
     estimator = tf.estimator.Estimator(model_fn, str(args.model_dir), config, {"model": args.model})
     if args.action == "predict":
         batches = estimator.predict(lambda: dataset(args.data), yield_single_examples=False)

@@ -50,7 +50,7 @@ class DenseAdagrad:
 
 def train(tower: nn.Module, table: Table, data: Path, compiled: bool) -> common.StepClock:
     def loss(labels: Tensor, counts: Tensor, rows: Tensor) -> Tensor:
-        return nn.functional.binary_cross_entropy_with_logits(tower(counts, rows), labels)
+        return nn.functional.binary_cross_entropy_with_logits(tower(counts, rows).view(-1), labels)
 
     full_batch_loss = torch.compile(loss, dynamic=False, fullgraph=True) if compiled else loss
     optimizer = DenseAdagrad(tower)
@@ -75,12 +75,12 @@ def predict(args: argparse.Namespace) -> None:
         tower(torch.from_numpy(batch.counts), saved["table"][batch.ids])
         for batch in clicks.batches(args.data)
     ]
-    common.write_scores(args.model_dir, torch.cat(logits).tolist())
+    common.write_scores(args.model_dir, torch.cat(logits).view(-1).tolist())
 
 
 def main(description: str | None, version: str, make_table: Callable[[int], Table]) -> None:
     """Run a peer whose table `make_table` builds, given the width of a row."""
-    parser = common.argument_parser(description)
+    parser = common.argument_parser(description, common.MODELS + common.COLLECTION)
     parser.add_argument("--compile", action="store_true", help="torch.compile the dense part")
     parser.add_argument(
         "--matmul",
@@ -94,11 +94,12 @@ def main(description: str | None, version: str, make_table: Callable[[int], Tabl
         return
 
     torch.manual_seed(0)
-    onednn = args.model != "fm" and (
+    onednn = args.model not in {"lr", "fm"} and (
         onednn_is_faster() if args.matmul == "fastest" else args.matmul == "onednn"
     )
     table = make_table(row_width(args.model))
-    for block in table.weights.split(1 << 14):  # Filling a strided view at random is far slower.
+    # Filling a strided view at random is far slower than in blocks.
+    for block in table.weights.split(1 << 14) if args.model != "lr" else ():
         block[:, : common.DIM] = torch.empty(len(block), common.DIM).normal_(std=common.INIT_STD)
     tower = make_tower(args.model, onednn)
     clock = train(tower, table, args.data, args.compile)

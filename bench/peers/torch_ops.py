@@ -45,21 +45,22 @@ def onednn_is_faster() -> bool:
     return bool(onednn < default)
 
 
-class OneDnnLinearRelu(Function):
-    """relu(x @ weight.T + bias), with all three products done by oneDNN."""
+class OneDnnLinear(Function):
+    """x @ weight.T + bias and perhaps a ReLU, with all three products done by oneDNN."""
 
     @staticmethod
-    def forward(ctx: Context, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        out = _onednn(x, weight, bias, "relu")
+    def forward(ctx: Context, x: Tensor, weight: Tensor, bias: Tensor, relu: bool) -> Tensor:
+        out = _onednn(x, weight, bias, "relu" if relu else "none")
+        ctx.relu = relu
         ctx.save_for_backward(x, weight, out)
         return out
 
     @staticmethod
-    def backward(ctx: Context, grad: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
+    def backward(ctx: Context, grad: Tensor) -> tuple[Tensor | None, Tensor, Tensor, None]:
         x, weight, out = ctx.saved_tensors
-        grad = torch.ops.aten.threshold_backward(grad, out, 0)
+        grad = torch.ops.aten.threshold_backward(grad, out, 0) if ctx.relu else grad.contiguous()
         grad_x = _onednn(grad, weight.t()) if ctx.needs_input_grad[0] else None
-        return grad_x, _onednn(grad.t(), x.t()), grad.sum(0)
+        return grad_x, _onednn(grad.t(), x.t()), grad.sum(0), None
 
 
 class FactorizationMachine(Function):

@@ -1,4 +1,4 @@
-"""The three models in PyTorch, from the looked-up table rows to the logit."""
+"""The three reference models in PyTorch, tuned to their sizes, from the looked-up table rows to the logit."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,8 +6,13 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from peers.common import COUNTS, DEEPFM_LAYERS, DIM, DLRM_BOTTOM_LAYERS, DLRM_TOP_LAYERS
-from peers.torch_ops import FactorizationMachine, OneDnnLinearRelu, PairwiseDots
+from peers.collection import MODELS, Dense, Sizes
+from peers.common import COUNTS, DEEPFM_LAYERS, DIM, DLRM_BOTTOM_LAYERS, DLRM_TOP_LAYERS, FIELDS
+from peers.torch_ops import FactorizationMachine, PairwiseDots
+
+
+def _sizes(onednn: bool) -> Sizes:
+    return Sizes(FIELDS, COUNTS, DIM, DEEPFM_LAYERS[1:-1], onednn=onednn)
 
 
 class Mlp(nn.Module):
@@ -15,17 +20,11 @@ class Mlp(nn.Module):
 
     def __init__(self, widths: Sequence[int], onednn: bool) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
-        self.onednn = onednn
+        self.layers = nn.ModuleList(Dense(_sizes(onednn), a, b) for a, b in pairwise(widths))
 
     def forward(self, x: Tensor) -> Tensor:
         for layer in self.layers:
-            if layer.out_features == 1:
-                x = layer(x).squeeze(1)
-            elif self.onednn:
-                x = OneDnnLinearRelu.apply(x, layer.weight, layer.bias)
-            else:
-                x = layer(x).relu_()
+            x = layer(x).squeeze(1) if layer.out_features == 1 else layer(x, relu=True)
         return x
 
 
@@ -68,10 +67,14 @@ class Dlrm(nn.Module):
 
 def row_width(model: str) -> int:
     """Floats in a table row. A first-order weight rides behind its vector, to save a lookup."""
-    return DIM if model == "dlrm" else DIM + 1
+    if model == "lr":
+        return 1
+    return DIM if model in {"dlrm", "dcn_v2", "final_mlp", "mlp"} else DIM + 1
 
 
 def make_tower(model: str, onednn: bool) -> nn.Module:
     if model == "fm":
         return Fm()
-    return DeepFm(onednn) if model == "deepfm" else Dlrm(onednn)
+    if model in {"deepfm", "dlrm"}:
+        return DeepFm(onednn) if model == "deepfm" else Dlrm(onednn)
+    return MODELS[model](_sizes(onednn))

@@ -56,10 +56,7 @@ File::~File() { close(descriptor_); }
 
 uint64_t File::size() const { return status_of(descriptor_, path_).st_size; }
 
-int64_t File::modified_ns() const {
-  const timespec time = status_of(descriptor_, path_).st_mtim;
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
+int64_t File::modified_ns() const { return nanoseconds(status_of(descriptor_, path_).st_mtim); }
 
 bool File::try_read_at(uint64_t offset, std::span<const std::span<char>> parts) const {
   std::vector<iovec> targets;
@@ -158,8 +155,27 @@ void AtomicFile::commit_as(const std::filesystem::path& path) {
   draft_.bypass_cache(false);
   draft_.write_at(written_, bytes_of(block_.bytes().first(filled_)));
   draft_.sync();
-  if (rename(draft_.path().c_str(), path.c_str()) != 0) throw Error::from_errno("write", path);
-  File(folder_of(path)).sync();
+  rename_durably(draft_.path(), path);
+}
+
+void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.append(bytes);
+  file.commit();
+}
+
+void rename_durably(const std::filesystem::path& from, const std::filesystem::path& to) {
+  if (rename(from.c_str(), to.c_str()) != 0) throw Error::from_errno("write", to);
+  File(folder_of(to)).sync();
+}
+
+void remove_drafts(const std::filesystem::path& folder) {
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with('.') && name.ends_with(".draft"))
+      std::filesystem::remove_all(entry.path());
+  }
 }
 
 std::filesystem::path draft_path(const std::filesystem::path& path) {

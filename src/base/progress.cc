@@ -1,4 +1,5 @@
 #include "fitmill/base/progress.h"
+#include <algorithm>
 
 #include <cmath>
 #include <utility>
@@ -30,11 +31,15 @@ void Progress::update(uint64_t rows_done, std::optional<double> loss) {
   if (seconds < next_report_ || rows_done == 0) return;
   next_report_ = seconds + (on_terminal_ ? kSecondsPerBar : kSecondsPerLine);
 
-  const double share = static_cast<double>(rows_done) / total_rows_;
-  const int64_t left = std::llround(seconds / share - seconds);
-  const std::string figures = fmt::format(
-      "{:3.0f}%  {} rows/s{}  {}:{:02} left", 100 * share, with_commas(rows_done / seconds),
-      loss ? fmt::format("  loss {:.4f}", *loss) : "", left / 60, left % 60);
+  const double share =
+      total_rows_ == 0 ? 0 : std::min(1.0, static_cast<double>(rows_done) / total_rows_);
+  std::string figures = fmt::format("{} rows/s{}", with_commas(rows_done / seconds),
+                                    loss ? fmt::format("  loss {:.4f}", *loss) : "");
+  if (share > 0) {
+    const int64_t left = std::llround(seconds / share - seconds);
+    figures =
+        fmt::format("{:3.0f}%  {}  {}:{:02} left", 100 * share, figures, left / 60, left % 60);
+  }
   if (on_terminal_) {
     const std::string bar(std::lround(share * kBarWidth), '=');
     log::set_status(fmt::format("{} [{:{}}] {}", title_, bar, kBarWidth, figures));

@@ -13,9 +13,12 @@
 namespace fitmill {
 namespace {
 
+constexpr std::string_view kParamPrefix = "params.";
+
 template <class T>
-constexpr bool kIsList =
-    std::is_same_v<T, std::vector<int64_t>> || std::is_same_v<T, std::vector<std::string>>;
+constexpr bool kIsList = false;
+template <class T>
+constexpr bool kIsList<std::vector<T>> = true;
 
 void read(const std::string& key, std::string_view text, std::string& out) {
   if (!is_utf8(text)) throw Error("{}: {} is not UTF-8 text", key, quote(text));
@@ -34,6 +37,11 @@ void read(const std::string& key, std::string_view text, double& out) {
   const auto number = parse<double>(trim(text));
   if (!number) throw Error("{}: expected a number, got {}", key, quote(text));
   out = *number;
+}
+
+void read(const std::string& key, std::string_view text, std::optional<double>& out) {
+  out.reset();
+  if (!equal_ignoring_case(trim(text), "auto")) read(key, text, out.emplace());
 }
 
 void read(const std::string& key, std::string_view text, int64_t& out) {
@@ -61,6 +69,15 @@ Setting& Setting::one_of(std::vector<std::string> choices) {
   return *this;
 }
 
+template <class T>
+void Setting::read_value(std::string_view text, T& out) const {
+  read(key_, text, out);
+  // Choices are lower case, and `Adam` can only mean `adam`.
+  if constexpr (std::is_same_v<T, std::string>) {
+    if (std::ranges::count(choices_, lowercase(text)) > 0) out = lowercase(text);
+  }
+}
+
 void Setting::assign(std::string_view text) const {
   std::visit(
       [&]<class T>(T* field) {
@@ -68,11 +85,7 @@ void Setting::assign(std::string_view text) const {
           const bool bracketed = text.starts_with('[') && text.ends_with(']');
           assign_list(split(trim(bracketed ? text.substr(1, text.size() - 2) : text), ','));
         } else {
-          read(key_, text, *field);
-          // Choices are lower case, and `Adam` can only mean `adam`.
-          if constexpr (std::is_same_v<T, std::string>) {
-            if (std::ranges::count(choices_, lowercase(text)) > 0) *field = lowercase(text);
-          }
+          read_value(text, *field);
           check();
         }
       },
@@ -84,7 +97,7 @@ void Setting::assign_list(std::span<const std::string> items) const {
       [&]<class T>(T* field) {
         if constexpr (kIsList<T>) {
           field->resize(items.size());
-          for (size_t i = 0; i < items.size(); ++i) read(key_, items[i], (*field)[i]);
+          for (size_t i = 0; i < items.size(); ++i) read_value(items[i], (*field)[i]);
         } else {
           throw Error("{}: expected one value, got a list", key_);
         }
@@ -93,31 +106,41 @@ void Setting::assign_list(std::span<const std::string> items) const {
   check();
 }
 
-void Setting::check_bounds(double number) const {
+void Setting::check_value(double number) const {
   if (std::isfinite(number) && number >= lowest_ && number <= highest_) return;
   if (std::isinf(highest_)) throw Error("{}: expected {} or more, got {}", key_, lowest_, number);
   throw Error("{}: expected {} to {}, got {}", key_, lowest_, highest_, number);
 }
 
+void Setting::check_value(const std::string& text) const {
+  if (!choices_.empty() && std::ranges::count(choices_, text) == 0)
+    throw Error("{}: expected one of {}, got {}", key_, fmt::join(choices_, ", "), quote(text));
+}
+
 void Setting::check() const {
   std::visit(
       [&]<class T>(T* field) {
-        if constexpr (std::is_same_v<T, int64_t> || std::is_same_v<T, double>) {
-          check_bounds(*field);
-        } else if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
-          for (const int64_t number : *field) check_bounds(number);
-        } else if constexpr (std::is_same_v<T, std::string>) {
-          if (!choices_.empty() && std::ranges::count(choices_, *field) == 0) {
-            throw Error("{}: expected one of {}, got {}", key_, fmt::join(choices_, ", "),
-                        quote(*field));
-          }
+        if constexpr (kIsList<T>) {
+          for (const auto& item : *field) check_value(item);
+        } else if constexpr (std::is_same_v<T, std::optional<double>>) {
+          if (*field) check_value(**field);
+        } else if constexpr (!std::is_same_v<T, bool>) {
+          check_value(*field);
         }
       },
       field_);
 }
 
 nlohmann::json Setting::value() const {
-  return std::visit([](const auto* field) { return nlohmann::json(*field); }, field_);
+  return std::visit(
+      []<class T>(const T* field) {
+        if constexpr (std::is_same_v<T, std::optional<double>>) {
+          return *field ? nlohmann::json(**field) : nlohmann::json("auto");
+        } else {
+          return nlohmann::json(*field);
+        }
+      },
+      field_);
 }
 
 std::string Setting::help() const {
@@ -125,7 +148,9 @@ std::string Setting::help() const {
   return fmt::format("{} One of `{}`.", help_, fmt::join(choices_, "`, `"));
 }
 
-const Setting& Settings::at(std::string_view key) const {
+Setting Settings::at(std::string_view key) const {
+  if (params_ != nullptr && key.starts_with(kParamPrefix))
+    return {std::string(key), &(*params_)[std::string(key.substr(kParamPrefix.size()))], ""};
   const auto found = std::ranges::find(settings_, key, &Setting::key);
   if (found != settings_.end()) return *found;
 
@@ -153,15 +178,15 @@ void Settings::restore(const nlohmann::json& values) const {
   const auto text_of = [](const nlohmann::json& value) {
     return value.is_string() ? value.get<std::string>() : value.dump();
   };
-  for (const Setting& setting : settings_) {
-    const auto value = values.find(setting.key());
-    if (value == values.end()) continue;
-    if (value->is_array()) {
+  for (const auto& [key, value] : values.items()) {
+    const bool is_param = params_ != nullptr && key.starts_with(kParamPrefix);
+    if (!is_param && std::ranges::count(settings_, key, &Setting::key) == 0) continue;
+    if (value.is_array()) {
       std::vector<std::string> items;
-      for (const auto& item : *value) items.push_back(text_of(item));
-      setting.assign_list(items);
+      for (const auto& item : value) items.push_back(text_of(item));
+      at(key).assign_list(items);
     } else {
-      setting.assign(text_of(*value));
+      at(key).assign(text_of(value));
     }
   }
 }
@@ -173,6 +198,9 @@ void Settings::check() const {
 nlohmann::json Settings::to_json() const {
   auto values = nlohmann::json::object();
   for (const Setting& setting : settings_) values[setting.key()] = setting.value();
+  if (params_ != nullptr) {
+    for (const auto& [name, value] : *params_) values[std::string(kParamPrefix) + name] = value;
+  }
   return values;
 }
 
@@ -188,6 +216,12 @@ std::string Settings::reference() const {
                         setting.help());
   }
   return page;
+}
+
+void check_one_or_each(std::string_view key, size_t size, size_t count, std::string_view things) {
+  if (size > 1 && size != count)
+    throw Error("{}: expected one value, or one for each of the {} {}, got {}", key, count, things,
+                size);
 }
 
 }  // namespace fitmill

@@ -39,8 +39,8 @@ struct DocumentStart final : YAML::EventHandler {
 
 // YAML::Load ignores whatever follows the first document, and YAML::LoadAll never returns if that
 // is a stray comma.
-YAML::Node load_document(const std::string& path) try {
-  std::istringstream text(File(path).read_all(kLargestConfig));
+YAML::Node load_document(const std::string& path, const std::string& contents) try {
+  std::istringstream text(contents);
   YAML::Parser parser(text);
   if (DocumentStart start; parser.HandleNextDocument(start) && parser.HandleNextDocument(start)) {
     throw Error(place(path, start.mark), "expected the end of the file, after one set of settings");
@@ -73,7 +73,11 @@ void assign_node(const Setting& setting, const YAML::Node& value) {
 
 }  // namespace
 
-void Settings::load(const std::filesystem::path& path) const {
+std::string read_config(const std::filesystem::path& path) {
+  return File(path).read_all(kLargestConfig);
+}
+
+void Settings::load(const std::filesystem::path& path, const std::string& text) const {
   std::set<std::string> seen;
   const auto apply = [&](const std::string& key, const YAML::Node& name, const YAML::Node& value) {
     try {
@@ -84,7 +88,7 @@ void Settings::load(const std::filesystem::path& path) const {
     }
   };
 
-  const YAML::Node document = load_document(path);
+  const YAML::Node document = load_document(path, text);
   for (const auto& entry : document) {
     const std::string& key = entry.first.Scalar();
     const bool is_empty_section =

@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include "fitmill/bundle/predictor.h"
 
 namespace fitmill {
@@ -9,19 +10,21 @@ bool is_model(const std::filesystem::path& path) {
 }
 
 std::string describe_model(const nlohmann::json& summary) {
-  const auto text = [](const nlohmann::json& value) { return quote(value.get<std::string>()); };
-  const auto& labels = summary.at("labels");
   std::vector<std::vector<std::string>> rows{
       {"model", summary.at("model")},
       {"run",
        fmt::format("{}, saved at step {}", summary.at("finished") ? "finished" : "unfinished",
                    with_commas(summary.at("step")))},
-      {"label", fmt::format("{}: {} against {}", text(labels.at("column")),
-                            text(labels.at("positive")), text(labels.at("negative")))},
       {"weights",
        fmt::format("{} table rows of {}, and {} dense", with_commas(summary.at("table_rows")),
                    with_commas(summary.at("table_width")),
                    with_commas(summary.at("dense_weights")))}};
+  if (!summary.at("parent").is_null())
+    rows.push_back({"started from", printable(summary["parent"].get<std::string>())});
+  for (const auto& labels : summary.at("labels"))
+    rows.push_back({"label", describe(labels.get<Labels>())});
+  if (const std::vector<int64_t> shape = summary.at("shape"); !shape.empty())
+    rows.push_back({"input", fmt::format("arrays of {}", fmt::join(shape, " by "))});
   if (!summary.at("validation").is_null()) {
     rows.push_back({"validation", describe(summary["validation"].get<Metrics>())});
   }

@@ -1,6 +1,6 @@
 #include "bundle/files.h"
 
-#include "bundle/weights.h"
+#include "bundle/array_writer.h"
 #include "fitmill/base/file.h"
 #include "fitmill/base/json.h"
 #include "fitmill/base/text.h"
@@ -28,16 +28,6 @@ BundleFiles read_folder(const std::filesystem::path& folder) {
 
 }  // namespace
 
-void BundleFiles::set_manifest(std::string text) {
-  manifest_text = std::move(text);
-  manifest = parse_json(manifest_text);
-  if (const auto& format = manifest.at("format"); format != kFormatVersion) {
-    throw Error("it has format {}, and this release reads format {}", quote(format.dump()),
-                kFormatVersion)
-        .with_hint("use the release that wrote it, or a later one");
-  }
-}
-
 std::string BundleFiles::weights_name() const {
   std::string name = manifest.at("weights");
   if (name.find('/') != std::string::npos)
@@ -46,7 +36,7 @@ std::string BundleFiles::weights_name() const {
 }
 
 void BundleFiles::check_weights_against_name() const {
-  if (name_for_weights(weights.bytes()) != weights_name())
+  if (name_for_arrays(kWeightsStem, weights.bytes()) != weights_name())
     throw Error("its weights do not match their checksum");
 }
 

@@ -1,4 +1,6 @@
 #pragma once
+#include <functional>
+#include "fitmill/bundle/bundle.h"
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -8,7 +10,8 @@
 
 namespace fitmill {
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
+inline constexpr const char* kWeightsStem = "weights";
 inline constexpr const char* kManifestName = "manifest.json";
 inline constexpr uint64_t kLargestManifest = uint64_t{256} << 20;
 
@@ -18,12 +21,21 @@ struct BundleFiles {
   nlohmann::json manifest;
   Mapping weights;
 
-  /// Parses the manifest, and throws unless this release can read the bundle.
+  /// Parses the manifest and brings it to the present format. Throws if it is of a later one.
   void set_manifest(std::string text);
 
+  [[nodiscard]] RunRecord run() const;
   [[nodiscard]] std::string weights_name() const;
   void check_weights_against_name() const;
 };
+
+Error later_format(const nlohmann::json& format, int latest);
+
+/// Runs `load`, and says which model any error is about.
+void loading(const std::filesystem::path& model, const std::function<void()>& load);
+
+/// Writes the two files, and returns the name of the weights. It removes nothing.
+std::string write_bundle(const std::filesystem::path& folder, const Snapshot& model);
 
 /// Opens a model dir's best model, a bundle folder or an archive.
 BundleFiles open_bundle(const std::filesystem::path& model);

@@ -5,46 +5,21 @@
 #include "bundle/weights.h"
 #include "fitmill/base/json.h"
 #include "fitmill/base/settings.h"
-#include "fitmill/kernels/elementwise.h"
 
 namespace fitmill {
 namespace {
 
-RunRecord run_of(const nlohmann::json& manifest) {
-  RunRecord run{manifest.at("finished"), count_in(manifest.at("step")), manifest.at("settings")};
-  if (!manifest.at("validation").is_null()) run.validation = manifest["validation"].get<Metrics>();
-  return run;
-}
-
-ModelOptions model_options_of(const RunRecord& run) {
-  ModelOptions options;
+Network network_of(const BundleFiles& files, const Encoder& encoder, const ModelFn& model_fn) {
+  Heads heads(encoder.encoding().targets.labels, files.manifest.at("heads"));
+  Blueprint blueprint{
+      ModelOptions(), encoder.layout(), static_cast<int64_t>(heads.width()), {}, model_fn};
   Settings settings;
-  options.declare(settings);
-  settings.restore(run.settings);
-  return options;
-}
-
-Network network_of(const BundleFiles& files, const ModelOptions& options, const Layout& layout) {
-  const Replica replica(options, layout, 0);
-  return {layout,
-          replica,
-          attach_weights(files.weights.bytes(), replica),
-          {files.manifest.at("head").at("offset")}};
-}
-
-// Runs `load`, and says which model any error is about.
-template <class Load>
-void loading(const std::filesystem::path& model, const Load& load) {
-  try {
-    load();
-  } catch (const Error& error) {
-    throw Error(Location{model}, "cannot load the model: {}", error.what());
-  } catch (const nlohmann::json::exception& error) {
-    throw Error(Location{model}, "cannot load the model: it is damaged ({})",
-                printable(error.what()));
-  } catch (const std::out_of_range&) {
-    throw Error(Location{model}, "cannot load the model: it is damaged");
-  }
+  blueprint.options.declare(settings);
+  settings.add_params(blueprint.params);
+  settings.restore(files.manifest.at("settings"));
+  const Replica replica(blueprint, 0);
+  return {encoder.layout(), replica, attach_weights(files.weights.bytes(), replica),
+          std::move(heads)};
 }
 
 // `encode(range, batch)` is given a few rows at a time, which keeps the work in the CPU's cache.
@@ -55,36 +30,58 @@ std::vector<float> score_rows(const Network& network, size_t count, const Encode
   Batch batch;
   std::vector<float> all;
   std::vector<float> some;
-  do {
-    encode(Range{all.size(), std::min(count, all.size() + kRowsAtOnce)}, batch);
+  for (size_t first = 0; first == 0 || first < count; first += kRowsAtOnce) {
+    encode(Range{first, std::min(count, first + kRowsAtOnce)}, batch);
     network.score(batch, input, some);
     all.insert(all.end(), some.begin(), some.end());
-  } while (all.size() < count);
-  if (!kernels::all_finite(all)) throw not_finite("a prediction");
+  }
   return all;
 }
 
 }  // namespace
 
 struct Predictor::Loaded {
-  explicit Loaded(BundleFiles opened)
-      : files(std::move(opened)),
-        run(run_of(files.manifest)),
-        options(model_options_of(run)),
+  Loaded(std::filesystem::path model, const ModelFn& model_fn)
+      : path(std::move(model)),
+        files(open_bundle(path)),
+        run(files.run()),
+        name(run.settings.at("model.name")),
         encoder(files.manifest.at("encoding").get<Encoding>()),
-        network(network_of(files, options, encoder.layout())) {
+        network(network_of(files, encoder, model_fn)) {
     replay_probes(files.manifest.at("probes"), encoder, network);
   }
 
+  std::filesystem::path path;
   BundleFiles files;
   RunRecord run;
-  ModelOptions options;
+  std::string name;
   Encoder encoder;
   Network network;
 };
 
-Predictor::Predictor(const std::filesystem::path& model) {
-  loading(model, [&] { loaded_ = std::make_shared<Loaded>(open_bundle(model)); });
+Predictor::Predictor(const std::filesystem::path& model, const ModelFn& model_fn) {
+  loading(model, [&] { loaded_ = std::make_shared<Loaded>(model, model_fn); });
+}
+
+std::string output_prefix(std::span<const Labels> labels, size_t head) {
+  return labels.size() > 1 ? labels[head].column + "_" : "";
+}
+
+std::vector<std::string> Predictor::outputs() const {
+  const std::vector<Labels>& labels = encoder().encoding().targets.labels;
+  std::vector<std::string> names;
+  for (size_t head = 0; head < labels.size(); ++head) {
+    const Task task = labels[head].task;
+    const std::string name =
+        output_prefix(labels, head) + (task == Task::kRegression ? "prediction" : "probability");
+    if (task != Task::kMulticlass) {
+      names.push_back(name);
+      continue;
+    }
+    for (const std::string& one : labels[head].classes)
+      names.push_back(fmt::format("{}_{}", name, one));
+  }
+  return names;
 }
 
 const RunRecord& Predictor::run() const { return loaded_->run; }
@@ -104,6 +101,13 @@ std::vector<float> Predictor::predict(const std::vector<SparseRow>& rows) const 
   });
 }
 
+std::vector<float> Predictor::predict_arrays(std::span<const float> values) const {
+  const size_t count = values.size() / std::max<size_t>(1, encoder().layout().numbers);
+  return score_rows(network(), count, [&](Range some, Batch& batch) {
+    encode_array_rows(encoder(), values, some, batch);
+  });
+}
+
 nlohmann::json Predictor::summary() const {
   int64_t dense_weights = 0;
   for (const at::Tensor& tensor : network().replica.parameters()) dense_weights += tensor.numel();
@@ -113,13 +117,16 @@ nlohmann::json Predictor::summary() const {
     features.push_back({{"name", name}, {"role", number ? "number" : "category"}});
   }
   const nlohmann::json& manifest = loaded_->files.manifest;
-  return {{"model", loaded_->options.name},
+  return {{"model", loaded_->name},
           {"format", manifest["format"]},
           {"finished", run().finished},
           {"step", run().step},
           {"validation", manifest["validation"]},
           {"labels", manifest["encoding"]["labels"]},
+          {"parent", manifest["parent"]},
           {"features", features},
+          {"shape", encoding.array.shape},
+          {"outputs", outputs()},
           {"sparse_fields", encoding.sparse_fields},
           {"table_rows", network().table.size()},
           {"table_width", network().table.width()},
@@ -127,11 +134,14 @@ nlohmann::json Predictor::summary() const {
           {"settings", run().settings}};
 }
 
-void export_model(const std::filesystem::path& model, const std::filesystem::path& archive,
-                  Unfinished unfinished) {
-  const Predictor predictor(model);
-  if (!predictor.run().finished && unfinished == Unfinished::kRefuse) {
-    throw Error(Location{model},
+std::string Predictor::checked_weights_name() const {
+  loading(loaded_->path, [&] { loaded_->files.check_weights_against_name(); });
+  return loaded_->files.weights_name();
+}
+
+void Predictor::export_to(const std::filesystem::path& archive, Unfinished unfinished) const {
+  if (!run().finished && unfinished == Unfinished::kRefuse) {
+    throw Error(Location{loaded_->path},
                 "this model is unfinished: its run failed, was stopped or is still going")
         .with_hint("to export it all the same, add --allow-unfinished");
   }
@@ -139,8 +149,8 @@ void export_model(const std::filesystem::path& model, const std::filesystem::pat
       !name.ends_with(".tar.gz") && !name.ends_with(".tgz")) {
     throw Error(Location{archive}, "the name of an exported model ends in .tar.gz or .tgz");
   }
-  loading(model, [&] { predictor.loaded_->files.check_weights_against_name(); });
-  write_archive(archive, predictor.loaded_->files);
+  (void)checked_weights_name();
+  write_archive(archive, loaded_->files);
 }
 
 }  // namespace fitmill

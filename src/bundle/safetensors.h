@@ -32,6 +32,7 @@ class Reader {
  public:
   explicit Reader(std::span<const std::byte> file);
 
+  [[nodiscard]] bool has(const std::string& name) const { return header_.contains(name); }
   [[nodiscard]] std::vector<int64_t> shape_of(const std::string& name) const;
 
   template <class T>

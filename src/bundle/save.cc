@@ -2,54 +2,70 @@
 #include "bundle/probes.h"
 #include "bundle/weights.h"
 #include "fitmill/base/file.h"
-#include "fitmill/bundle/bundle.h"
 
 namespace fitmill {
 namespace {
 
-void write_manifest(const std::filesystem::path& folder, const nlohmann::json& manifest) {
-  AtomicFile file(folder / kManifestName);
-  file.append(manifest.dump(1) + "\n");
-  file.commit();
+namespace fs = std::filesystem;
+
+void write_manifest(const fs::path& folder, const nlohmann::json& manifest) {
+  write_file(folder / kManifestName, manifest.dump(1) + "\n");
+}
+
+std::string place_weights(const fs::path& folder, const Snapshot& model) {
+  const fs::path target = folder / model.saved_weights.filename();
+  const fs::path draft = draft_path(target);
+  std::error_code cannot_link;
+  fs::create_hard_link(model.saved_weights, draft, cannot_link);
+  if (cannot_link) return write_weights(folder, model.network);
+  rename_durably(draft, target);
+  fs::remove(draft);  // Renaming does nothing where both names are one file already.
+  return target.filename();
 }
 
 }  // namespace
 
-bool holds_bundle(const std::filesystem::path& folder) {
-  return std::filesystem::exists(folder / kManifestName);
-}
+bool holds_bundle(const fs::path& folder) { return fs::exists(folder / kManifestName); }
 
 // The manifest names the weights, so writing it is what replaces the model.
-void save_bundle(const std::filesystem::path& folder, const Encoder& encoder,
-                 const Network& network, const RunRecord& run) {
+std::string write_bundle(const fs::path& folder, const Snapshot& model) {
+  const auto& [encoder, network, run, saved_weights] = model;
   const nlohmann::json probes = make_probes(encoder, network);
-  make_folder(folder);
-  const std::string weights = write_weights(folder, network);
+  std::string weights = place_weights(folder, model);
   write_manifest(
       folder, {{"format", kFormatVersion},
                {"finished", run.finished},
                {"step", run.step},
-               {"parent", nullptr},
+               {"run_id", run.run_id},
+               {"parent", run.parent.empty() ? nlohmann::json() : nlohmann::json(run.parent)},
                {"settings", run.settings},
                {"validation", run.validation ? nlohmann::json(*run.validation) : nlohmann::json()},
+               {"curve", run.curve},
                {"encoding", encoder.encoding()},
-               {"head", {{"kind", "binary"}, {"offset", network.head.offset}}},
+               {"heads", network.heads.to_json()},
+
                {"weights", weights},
                {"probes", probes}});
-
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
-    const bool is_old =
-        name.starts_with("weights-") && name.ends_with(".safetensors") && name != weights;
-    const bool was_abandoned = name.starts_with('.') && name.ends_with(".draft");
-    if (is_old || was_abandoned) std::filesystem::remove(entry.path());
-  }
+  return weights;
 }
 
-void mark_finished(const std::filesystem::path& folder) {
-  nlohmann::json manifest = open_bundle(folder).manifest;
-  manifest["finished"] = true;
-  write_manifest(folder, manifest);
+fs::path save_bundle(const fs::path& folder, const Snapshot& model) {
+  make_folder(folder);
+  const std::string weights = write_bundle(folder, model);
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("weights-") && name.ends_with(".safetensors") && name != weights)
+      fs::remove(entry.path());
+  }
+  remove_drafts(folder);
+  return folder / weights;
+}
+
+void mark_finished(const fs::path& folder, const LearningCurve& curve) {
+  const nlohmann::json old = open_bundle(folder).manifest;
+  nlohmann::json manifest = old;
+  manifest.update({{"finished", true}, {"curve", curve}});
+  if (manifest != old) write_manifest(folder, manifest);
 }
 
 }  // namespace fitmill

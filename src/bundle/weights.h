@@ -12,9 +12,6 @@ namespace fitmill {
 /// if a weight is not finite.
 std::string write_weights(const std::filesystem::path& folder, const Network& network);
 
-/// The name that `write_weights` gives to a file with these bytes. It holds their checksum.
-std::string name_for_weights(std::span<const std::byte> file);
-
 /// Points the replica's tensors into the bytes of a weights file, and returns the table in them.
 Table attach_weights(std::span<const std::byte> file, const Replica& replica);
 

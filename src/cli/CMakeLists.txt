@@ -2,7 +2,8 @@ add_library(fitmill_cli STATIC guard.cc)
 target_include_directories(fitmill_cli PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fitmill_cli PUBLIC fitmill_base)
 
-add_executable(fitmill-engine engine.cc)
+add_executable(fitmill-engine engine.cc engine_commands.cc)
+set_target_properties(fitmill-engine PROPERTIES ENABLE_EXPORTS ON)  # For plug-ins.
 target_link_libraries(fitmill-engine PRIVATE fitmill_cli fitmill_estimator CLI11::CLI11)
 
 add_executable(fitmill launcher.cc)

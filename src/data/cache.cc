@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Change the number with the file's layout, or with the way that text is cut or encoded.
-constexpr std::string_view kExtension = ".fitmill-rows-1";
+constexpr std::string_view kExtension = ".fitmill-rows-2";
 
 template <class BatchType, class Visit>
 void for_each_array(BatchType& batch, const Visit& visit) {
@@ -23,6 +23,7 @@ void for_each_array(BatchType& batch, const Visit& visit) {
   visit(2, batch.values);
   visit(3, batch.numbers);
   visit(4, batch.labels);
+  visit(5, batch.weights);
 }
 
 uint64_t checksum_of(std::string_view bytes, uint64_t seed = 0) {
@@ -139,7 +140,7 @@ void Cache::publish() {
 bool Cache::read(size_t chunk, Batch& out) {
   Entry& entry = entries_[chunk];
   if (entry.rows == 0) return false;
-  std::array<std::span<char>, 5> parts;
+  std::array<std::span<char>, 6> parts;
   out.rows = entry.rows;
   for_each_array(out, [&](size_t i, auto& array) {
     array.resize(entry.lengths[i]);

@@ -38,9 +38,9 @@ class Cache {
     /// 0 if the chunk is absent.
     uint64_t rows = 0;
     /// The lengths of the batch's arrays.
-    std::array<uint32_t, 5> lengths{};
+    std::array<uint32_t, 6> lengths{};
     /// Whether this process wrote the chunk or has compared it with its checksum.
-    uint32_t is_trusted = 0;
+    uint64_t is_trusted = 0;
   };
 
   void open_existing();

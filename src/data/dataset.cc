@@ -8,25 +8,26 @@
 namespace fitmill {
 namespace {
 
-std::vector<std::string> features_then_label(const Encoder& encoder, const Labels& labels) {
+std::vector<std::string> features_then_targets(const Encoder& encoder, const Targets& targets) {
   std::vector<std::string> names = encoder.encoding().feature_names();
-  names.push_back(labels.column);
+  std::ranges::copy(targets.columns(), std::back_inserter(names));
   return names;
 }
 
 }  // namespace
 
-Dataset::Dataset(const Source& source, const Encoder& encoder, Labels labels, size_t threads)
+Dataset::Dataset(const Source& source, const Encoder& encoder, Targets targets, size_t threads)
     : source_(source),
       encoder_(encoder),
-      labels_(std::move(labels)),
-      reader_(source, features_then_label(encoder, labels_), threads) {}
+      targets_(std::move(targets)),
+      reader_(source, features_then_targets(encoder, targets_), threads) {}
 
 Dataset::~Dataset() = default;
 
 void Dataset::use_cache(const CacheOptions& options, bool will_recur) {
-  const nlohmann::json encoding{encoder_.encoding(), labels_.column, labels_.negative,
-                                labels_.positive};
+  // Arrays are read as quickly as their cache would be.
+  if (!source_.schema().shape.empty()) return;
+  const nlohmann::json encoding{encoder_.encoding(), targets_.labels, targets_.weight_column};
   cache_ = std::make_unique<Cache>(options, source_.identity() + encoding.dump(),
                                    source_.chunks().size(), will_recur,
                                    (bytes_per_row() + 1) * source_.row_count() + 4096);
@@ -46,8 +47,7 @@ void Dataset::read(size_t chunk, size_t thread, Batch& out) {
   if (cache_ && cache_->read(chunk, out)) return;
   const RawRows& rows = reader_.read(source_.chunks()[chunk], thread);
   encoder_.encode(rows, out);
-  out.labels.resize(rows.count);
-  labels_.encode(rows, rows.columns.back(), out.labels);
+  targets_.encode(rows, out);
   if (cache_) cache_->write(chunk, out);
 }
 

@@ -15,7 +15,7 @@ namespace {
 using namespace std::string_view_literals;
 
 void refuse_binary(const std::string& path, std::string_view head) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kMagic{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kMagic{{
       {"\xff\xfe", "UTF-16 text"},
       {"\xfe\xff", "UTF-16 text"},
       {"\x1f\x8b", "compressed with gzip"},
@@ -23,6 +23,7 @@ void refuse_binary(const std::string& path, std::string_view head) {
       {"BZh91AY", "compressed with bzip2"},
       {"PK\x03\x04", "a zip archive or a spreadsheet"},
       {"PAR1\x15", "Parquet"},
+      {"\x93NUMPY", "an array, among files of text"},
       {"", "binary, or UTF-16 text"},
   }};
   for (const auto& [magic, what] : kMagic) {
@@ -81,6 +82,8 @@ std::shared_ptr<const TextFormat> detect_format(const FileInfo& file, const Data
     throw Error(Location{file.path}, "the file starts with nothing but blank lines");
   }
 
+  if (known != nullptr && !known->schema.shape.empty())
+    throw Error(Location{file.path}, "this file is text, but the training data is arrays");
   const bool is_sparse = is_libsvm(file, text, body.newline, options, known);
   if (known != nullptr && known->schema.is_sparse != is_sparse) {
     throw Error(Location{file.path}, "this file is {}, but the training data is {}",
@@ -88,14 +91,14 @@ std::shared_ptr<const TextFormat> detect_format(const FileInfo& file, const Data
         .with_hint("if that is a wrong guess, set data.format");
   }
   if (is_sparse) {
-    return std::make_shared<LibsvmFormat>(options.label.empty() ? "label" : options.label, body);
+    return std::make_shared<LibsvmFormat>(options.first_label("label"), body);
   }
 
   const Head table = split_head(file.path, text, body, options);
   const Schema schema = name_columns(file.path, table, options, known, body);
   // Without labels, a row of empty cells is one to score. With them, it is a spreadsheet's gap.
   const bool has_labels =
-      known == nullptr || NameIndex(schema.columns).find(options.label).has_value();
+      known == nullptr || NameIndex(schema.columns).find(options.first_label()).has_value();
   return std::make_shared<CsvFormat>(schema, body, table.dialect, has_labels);
 }
 

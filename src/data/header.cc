@@ -55,7 +55,7 @@ bool is_header(Rows rows, const DataOptions& options, const Encoding* known) {
   if (options.header != "auto") return options.header == "true";
   const Cells& cells = rows[0].cells;
   Cells expected = options.names;
-  if (expected.empty()) expected = known != nullptr ? known->schema.columns : Cells{options.label};
+  if (expected.empty()) expected = known != nullptr ? known->schema.columns : options.label;
   std::unordered_set<std::string> names;
   for (const std::string& name : expected) names.insert(lowercase(name));
   names.erase("");
@@ -68,7 +68,7 @@ bool is_header(Rows rows, const DataOptions& options, const Encoding* known) {
 
   const bool expects_header =
       options.names.empty() &&
-      (known != nullptr ? known->schema.has_header : !is_positional(options.label));
+      (known != nullptr ? known->schema.has_header : !is_positional(options.first_label()));
   if (has_text_above_numbers(rows, options.null_values)) return true;
   if (!expects_header) {
     return 2 * matches > std::min(cells.size(), expected.size()) &&
@@ -106,19 +106,23 @@ Cells inherit_names(const Location& where, Rows rows, size_t width, const DataOp
   Cells names = known.schema.columns;
   if (width == names.size()) return names;
 
-  const auto label = NameIndex(names).find(options.label);
-  if (label && !known.labels.column.empty() && width + 1 == names.size()) {
-    // If labels are still where they were, or one to the left, another column has gone.
+  std::set<size_t, std::greater<>> targets;
+  const NameIndex index(names);
+  for (const std::string& name : known.targets.columns()) {
+    if (const auto place = index.find(name)) targets.insert(*place);
+  }
+  const auto label = index.find(options.first_label());
+  if (label && width + targets.size() == names.size()) {
+    // If classes are still where they were, or one to the left, another column has gone.
+    const Labels& labels = known.targets.labels[0];
     const auto holds_labels = [&](size_t column) {
-      return column < width && std::ranges::all_of(
-                                   rows,
-                                   [&](const Head::Row& row) {
-                                     return row.cells.size() != width ||
-                                            known.labels.match(row.cells[column]);
-                                   });
+      const auto fits = [&](const Head::Row& row) {
+        return row.cells.size() != width || labels.match(row.cells[column]);
+      };
+      return column < width && labels.task != Task::kRegression && std::ranges::all_of(rows, fits);
     };
     if (!holds_labels(*label) && !holds_labels(*label - 1)) {
-      names.erase(names.begin() + *label);
+      for (const size_t place : targets) names.erase(names.begin() + place);
       return names;
     }
   }

@@ -21,21 +21,6 @@ struct RankedRow {
 
 using Ranker = std::function<double(const RawRows& rows, size_t row)>;
 
-// One run of rows from each of many equal strata, which also suits a sorted file. Runs are longer
-// in large data, so that validation reads few chunks.
-RowSet at_random(size_t total, size_t wanted, uint64_t seed) {
-  RowSet rows(total);
-  Random random(seed);
-  const size_t runs = std::min<size_t>(wanted, 1024);
-  for (size_t run = 0; run < runs; ++run) {
-    const Range stratum = nth_part(total, runs, run);
-    const size_t length = nth_part(wanted, runs, run).size();
-    const size_t first = stratum.begin + random.below(stratum.size() - length + 1);
-    for (size_t row = first; row < first + length; ++row) rows.insert(row);
-  }
-  return rows;
-}
-
 // The `count` rows that rank highest, from the top down.
 std::vector<RankedRow> top_rows(const Source& source, const std::string& column, size_t count,
                                 const Ranker& rank, ThreadPool& pool) {
@@ -46,10 +31,7 @@ std::vector<RankedRow> top_rows(const Source& source, const std::string& column,
     top.resize(count);
   };
   std::mutex mutex;
-  ChunkReader reader(source, {&column, 1}, pool.size());
-  pool.run(source.chunks().size(), [&](size_t task, size_t thread) {
-    const Chunk& chunk = source.chunks()[task];
-    const RawRows& rows = reader.read(chunk, thread);
+  for_each_chunk(source, column, pool, [&](const Chunk& chunk, const RawRows& rows) {
     std::vector<RankedRow> ranked(rows.count);
     for (size_t row = 0; row < rows.count; ++row)
       ranked[row] = {rank(rows, row), chunk.first_row + row};
@@ -85,7 +67,9 @@ Holdout hold_out(const Source& source, const HoldoutOptions& options, uint64_t s
   }
   seed = derive_seed(seed, SeedUse::kHoldout);
   const std::string& column = by_time ? options.time_column : options.group_column;
-  if (column.empty() || wanted == 0) return {at_random(total, wanted, seed), "at random"};
+  // Runs are longer in large data, so that validation reads few chunks.
+  if (column.empty() || wanted == 0)
+    return {RowSet::in_runs(total, wanted, std::min<size_t>(wanted, 1024), seed), "at random"};
 
   const Ranker time_of = [&](const RawRows& rows, size_t row) {
     if (const auto time = parse_timestamp(rows.columns[0][row])) return *time;

@@ -36,7 +36,8 @@ Infeed::Infeed(Dataset& dataset, const RowSet& rows, Order order, ThreadPool& po
       order_(order),
       pool_(pool),
       row_total_(rows.count()),
-      steps_(divide_up(row_total_, order.batch_size)) {
+      steps_(divide_up(row_total_, order.batch_size)),
+      whole_chunks_(pool.size()) {
   const size_t window_rows = std::min(std::max(kWindowRows, kWindowRowsPerShard * order.shards),
                                       kLargestWindowBytes / dataset.bytes_per_row());
   windows_ = divide_up(steps_, std::max<size_t>(1, window_rows / order.batch_size));
@@ -88,14 +89,20 @@ void Infeed::read_window(Range rows) {
   window_chunks_.resize(std::max(window_chunks_.size(), count));
   window_rows_.resize(rows.size());
   pool_.run(count, [&](size_t i, size_t thread) {
-    Batch& batch = window_chunks_[i];
+    const Range all = dataset_.source().chunks()[chunks_[first + i]].rows();
+    std::vector<RowRef> chosen;
+    // A window of downsampled rows spans many chunks, which it could not keep whole.
+    const bool is_thin = 2 * (rows_before_[first + i + 1] - rows_before_[first + i]) < all.size();
+    Batch& batch = is_thin ? whole_chunks_[thread] : window_chunks_[i];
     dataset_.read(chunks_[first + i], thread, batch);
-    const uint64_t first_row = dataset_.source().chunks()[chunks_[first + i]].first_row;
-    size_t place = rows_before_[first + i];
-    for (size_t row = 0; row < batch.rows; ++row) {
-      if (!rows_.contains(first_row + row)) continue;
-      if (place >= rows.begin && place < rows.end) window_rows_[place - rows.begin] = {&batch, row};
-      ++place;
+    chosen.reserve(all.size());
+    for (size_t row = 0; row < all.size(); ++row) {
+      if (rows_.contains(all.begin + row)) chosen.push_back({&batch, row});
+    }
+    if (is_thin) gather(dataset_.layout(), chosen, window_chunks_[i]);
+    for (size_t n = 0, place = rows_before_[first + i]; n < chosen.size(); ++n, ++place) {
+      if (place < rows.begin || place >= rows.end) continue;
+      window_rows_[place - rows.begin] = is_thin ? RowRef{&window_chunks_[i], n} : chosen[n];
     }
     // The disk fetches the next window while this one trains.
     if (first + count + i < chunks_.size()) dataset_.expect(chunks_[first + count + i], thread);

@@ -5,10 +5,24 @@
 namespace fitmill {
 
 void DataOptions::declare(Settings& settings) {
-  settings.add("data.label", label, "The label column. A libsvm file needs none.");
+  settings.add(
+      "data.label", label,
+      "The label column, or one for each head. libsvm files and pairs of arrays need none.");
   settings.add("data.positive", positive,
-               "The positive label. Not needed for 0/1, -1/1, true/false and yes/no.");
-  settings.add("data.format", format, "The files' format. `csv` covers every delimiter.")
+               "The positive label, for all heads or for each. Not needed for 0/1, -1/1, "
+               "true/false and yes/no.");
+  settings
+      .add("data.task", task,
+           "What the label is, for all heads or for each. Left out, it is `auto`.")
+      .one_of({"auto", "binary", "multiclass", "regression"});
+  settings.add("data.classes", classes,
+               "A multiclass label's classes in order, or their count N for 0 to N - 1. Left out, "
+               "they are those of the training rows.");
+  settings.add("data.weight", weight,
+               "A column that says how much each row counts, in the loss and the metrics.");
+  settings.add("data.array", array,
+               "The array of an npz file that holds the features, if that is not clear.");
+  settings.add("data.format", format, "The format of text files. `csv` covers every delimiter.")
       .one_of({"auto", "csv", "libsvm"});
   settings.add(
       "data.delimiter", delimiter,

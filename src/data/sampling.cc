@@ -1,4 +1,7 @@
 #include "fitmill/data/sampling.h"
+#include <mutex>
+#include "fitmill/base/settings.h"
+#include "fitmill/features/label_survey.h"
 
 #include <algorithm>
 #include <cmath>
@@ -21,24 +24,44 @@ RowSet pick_rows(const RowSet& rows, size_t total, size_t columns, uint64_t seed
   const size_t wanted = std::min(std::max<size_t>(kSampleRows, 10 * std::sqrt(total)),
                                  kMostSampledCells / std::max<size_t>(columns, 1) + kRunRows);
   if (total <= wanted) return rows;
-  RowSet picked(total);
-  Random random(derive_seed(seed, SeedUse::kSample));
   const size_t runs = wanted / kRunRows;
-  for (size_t run = 0; run < runs; ++run) {
-    const Range stratum = nth_part(total, runs, run);
-    const size_t first = stratum.begin + random.below(stratum.size() - kRunRows + 1);
-    for (size_t row = first; row < first + kRunRows; ++row) {
-      if (rows.contains(row)) picked.insert(row);
+  return RowSet::in_runs(total, runs * kRunRows, runs, derive_seed(seed, SeedUse::kSample))
+      .within(rows);
+}
+
+// As the first file spells it.
+std::string own_name(const Source& source, const std::string& column) {
+  const auto& names = source.schema().columns;
+  const auto place = NameIndex(names).find(column);
+  return place ? names[*place] : column;
+}
+
+Labels survey_labels(const Source& source, const RowSet& rows, const LabelRequest& request,
+                     const DataOptions& options) {
+  const std::span column(&request.column, 1);
+  const SampledRows sample(source, rows, column, 0);
+  LabelSurvey survey(request, options.null_values);
+  for (size_t row = 0; row < sample.rows().count; ++row) survey.add(sample.rows(), row);
+
+  ChunkReader reader(source, column, 1);
+  for (const Chunk& chunk : source.chunks()) {
+    if (sample.rows().count == source.row_count() || !survey.wants_more()) break;
+    const RawRows& raw = reader.read(chunk, 0);
+    // A class that only held-out rows have must not stop their validation.
+    const bool takes_all = survey.task() == Task::kMulticlass;
+    for (size_t row = 0; row < raw.count; ++row) {
+      if (takes_all || rows.contains(chunk.first_row + row)) survey.add(raw, row);
     }
   }
-  return picked;
+  return survey.conclude();
 }
 
 }  // namespace
 
 SampledRows::SampledRows(const Source& source, const RowSet& rows,
                          std::span<const std::string> columns, uint64_t seed) {
-  const RowSet picked = pick_rows(rows, source.row_count(), columns.size(), seed);
+  const size_t width = source.schema().shape.empty() ? 0 : size_of(source.schema().shape);
+  const RowSet picked = pick_rows(rows, source.row_count(), columns.size() + width, seed);
   ChunkReader reader(source, columns, 1);
   if (source.schema().is_sparse) entry_starts_ = {0};
   for (const Chunk& chunk : source.chunks()) {
@@ -55,6 +78,8 @@ SampledRows::SampledRows(const Source& source, const RowSet& rows,
           cells_.add(fmt::format("{}~{:x}", cell.substr(0, 100), KeySpace("").of_text(cell)));
         }
       }
+      const auto values = raw.dense.subspan(row * width, width);
+      dense_.insert(dense_.end(), values.begin(), values.end());
       if (!entry_starts_.empty()) {
         entry_starts_.push_back(entry_starts_.back() + raw.sparse.starts[row + 1] -
                                 raw.sparse.starts[row]);
@@ -66,26 +91,43 @@ SampledRows::SampledRows(const Source& source, const RowSet& rows,
   for (size_t i = 0; i < columns.size(); ++i)
     rows_.columns.push_back(cells_.column(i, columns.size()));
   rows_.sparse.starts = entry_starts_;
+  rows_.dense = dense_;
   rows_.locate = [this, &source](size_t row) { return source.locate(row_numbers_[row]); };
 }
 
-Labels find_labels(const Source& source, const RowSet& rows, const DataOptions& options) {
-  const std::span column(&options.label, 1);
-  const SampledRows sample(source, rows, column, 0);
-  const auto& names = source.schema().columns;
-  LabelSurvey survey(names.at(NameIndex(names).find(options.label).value_or(0)),
-                     options.null_values);
-  for (size_t row = 0; row < sample.rows().count; ++row) survey.add(sample.rows(), row);
-
-  ChunkReader reader(source, column, 1);
-  for (const Chunk& chunk : source.chunks()) {
-    if (survey.has_both_classes()) break;
-    const RawRows& raw = reader.read(chunk, 0);
-    for (size_t row = 0; row < raw.count; ++row) {
-      if (rows.contains(chunk.first_row + row)) survey.add(raw, row);
-    }
+Targets find_targets(const Source& source, const RowSet& rows, const DataOptions& options) {
+  check_one_or_each("data.task", options.task.size(), options.label.size(), "labels");
+  check_one_or_each("data.positive", options.positive.size(), options.label.size(), "labels");
+  Targets targets{.weight_column = own_name(source, options.weight)};
+  for (size_t head = 0; head < options.label.size(); ++head) {
+    const LabelRequest request{own_name(source, options.label[head]),
+                               task_named(one_or_each(options.task, head)),
+                               one_or_each(options.positive, head), !source.schema().shape.empty()};
+    if (std::ranges::count(targets.columns(), request.column) > 0)
+      throw Error("column {} is named twice, as a label or the weight", quote(request.column));
+    const bool is_listed =
+        !options.classes.empty() &&
+        (request.task ? request.task == Task::kMulticlass : options.label.size() == 1);
+    targets.labels.push_back(is_listed ? listed_classes(request.column, options.classes)
+                                       : survey_labels(source, rows, request, options));
   }
-  return survey.conclude(options.positive);
+  return targets;
+}
+
+RowSet downsample_negatives(const Source& source, const RowSet& rows, const Labels& labels,
+                            double rate, uint64_t seed, ThreadPool& pool) {
+  RowSet kept(source.row_count());
+  std::mutex mutex;
+  for_each_chunk(source, labels.column, pool, [&](const Chunk& chunk, const RawRows& raw) {
+    Batch batch;
+    Targets{{labels}}.encode(raw, batch);
+    const std::scoped_lock lock(mutex);
+    for (size_t row = 0; row < raw.count; ++row) {
+      const uint64_t lot = derive_seed(seed, SeedUse::kNegatives, chunk.first_row + row);
+      if (batch.labels[row] != 0 || lot * 0x1p-64 < rate) kept.insert(chunk.first_row + row);
+    }
+  });
+  return kept.within(rows);
 }
 
 }  // namespace fitmill

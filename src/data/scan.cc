@@ -1,4 +1,6 @@
 #include "data/scan.h"
+#include <xxhash.h>
+#include "fitmill/base/random.h"
 
 #include <optional>
 
@@ -10,12 +12,12 @@ namespace {
 // A segment stays in the L2 cache between being read and being scanned.
 constexpr uint64_t kSegmentBytes = uint64_t{512} << 10;
 constexpr uint64_t kOverrunBytes = uint64_t{4} << 10;
-constexpr uint32_t kChunkRows = 128;
 
 // The rows of one file that start within `bytes`.
 struct Segment {
   uint32_t file = 0;
   Range bytes;
+  uint64_t checksum = 0;
   // Where its first row starts, and where the row after its last does.
   Range rows;
   uint64_t lines = 0;
@@ -63,7 +65,9 @@ void scan(const FileInfo& info, const TextFormat& format, std::optional<uint64_t
   const uint64_t from = start.value_or(segment.bytes.begin - 1);
   const std::string_view text = read(from, segment.bytes.end + kOverrunBytes);
   const size_t skipped = start ? 0 : std::min(line_size(text, newline), text.size());
-  segment = {segment.file, segment.bytes, {from + skipped, from + skipped}};
+  if (from <= segment.bytes.begin)
+    segment.checksum = XXH3_64bits(&text[segment.bytes.begin - from], segment.bytes.size());
+  segment = {segment.file, segment.bytes, segment.checksum, {from + skipped, from + skipped}};
   scan_rows(format, text.substr(skipped), segment);
   for (uint64_t more = kSegmentBytes; segment.rows.end < segment.bytes.end; more *= 2) {
     segment.is_stuck = more > kLongestRow;
@@ -76,7 +80,7 @@ void scan(const FileInfo& info, const TextFormat& format, std::optional<uint64_t
 
 std::vector<Chunk> scan_chunks(std::span<const FileInfo> files,
                                std::span<const std::shared_ptr<const TextFormat>> formats,
-                               ThreadPool& pool) {
+                               std::span<uint64_t> checksums, ThreadPool& pool) {
   std::vector<Segment> segments;
   for (uint32_t file = 0; file < files.size(); ++file) {
     const uint64_t size = formats[file] ? files[file].size : 0;
@@ -105,6 +109,7 @@ std::vector<Chunk> scan_chunks(std::span<const FileInfo> files,
 
     for (Segment& segment : wave) {
       const FileInfo& file = files[segment.file];
+      checksums[segment.file] = derive_seed(checksums[segment.file], segment.checksum);
       if (is_first(segment)) {
         offset = segment.bytes.begin;
         line = formats[segment.file]->body().line;

@@ -9,9 +9,10 @@
 namespace fitmill {
 
 /// Finds every row of the files, in parallel, and groups them into chunks. The result does not
-/// depend on the number of threads. Throws at a row that never ends.
+/// depend on the number of threads. Also writes a checksum of each file's rows. Throws at a row
+/// that never ends.
 std::vector<Chunk> scan_chunks(std::span<const FileInfo> files,
                                std::span<const std::shared_ptr<const TextFormat>> formats,
-                               ThreadPool& pool);
+                               std::span<uint64_t> checksums, ThreadPool& pool);
 
 }  // namespace fitmill

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "fitmill/data/source.h"
+#include "data/format.h"
 
 namespace fitmill {
 
@@ -22,26 +22,16 @@ struct Body {
   std::string title;
 };
 
-/// One chunk's text, and the memory that its parsed rows are views of.
-struct ChunkText {
-  /// Its text is the chunk's, ending in a newline. Its starts are the parser's to fill.
-  TextTable raw;
-  TextTable cells;
-  /// For each sparse entry, where its id and its value start in the text.
-  Buffer<uint32_t> id_bounds;
-  Buffer<uint32_t> entry_starts;
-  Buffer<float> values;
-};
-
 /// How one text file is cut into rows, and its rows into cells. Thread-safe.
-class TextFormat {
+class TextFormat : public Format {
  public:
-  TextFormat(Schema schema, Body body) : schema_(std::move(schema)), body_(std::move(body)) {}
-  virtual ~TextFormat() = default;
-  TextFormat(const TextFormat&) = delete;
-  TextFormat& operator=(const TextFormat&) = delete;
+  TextFormat(Schema schema, Body body) : Format(std::move(schema)), body_(std::move(body)) {}
 
-  [[nodiscard]] const Schema& schema() const { return schema_; }
+  void read(const FileInfo& info, const Chunk& chunk, std::span<const size_t> columns,
+            ChunkScratch& scratch, RawRows& out) const final;
+  void expect(const FileInfo& info, const Chunk& chunk, ChunkScratch& scratch) const final;
+  [[nodiscard]] Location locate(const FileInfo& info, const Chunk& chunk, size_t row) const final;
+
   [[nodiscard]] const Body& body() const { return body_; }
 
   /// The size, with its newline, of the row that `text` starts with, or npos if it does not end.
@@ -55,9 +45,6 @@ class TextFormat {
   virtual void parse(const std::string& path, const Chunk& chunk, ChunkText& text,
                      std::span<const size_t> columns, RawRows& out) const = 0;
 
-  /// Whatever else decides what `parse` gives.
-  [[nodiscard]] virtual std::string identity() const = 0;
-
   /// Calls `visit(row, lines_above)` for each row of `text` that is not blank.
   template <class Visit>
   void for_each_row(std::string_view text, const Visit& visit) const {
@@ -70,7 +57,6 @@ class TextFormat {
   }
 
  private:
-  Schema schema_;
   Body body_;
 };
 

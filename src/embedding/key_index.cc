@@ -1,4 +1,5 @@
 #include "fitmill/embedding/key_index.h"
+#include <algorithm>
 
 #include <bit>
 #include <utility>
@@ -32,6 +33,15 @@ void KeyIndex::adopt(std::span<const std::byte> bytes) {
   buckets_ = {reinterpret_cast<const Bucket*>(bytes.data()), bytes.size() / sizeof(Bucket)};
   mask_ = buckets_.size() / kPartitions - 1;
   shift_ = 64 - std::countr_zero(buckets_.size());
+}
+
+KeyIndex KeyIndex::copy() const {
+  if (std::ranges::any_of(buckets_,
+                          [](const Bucket& bucket) { return bucket.used > Bucket::kSlots; }))
+    throw Error("the table's index is damaged");
+  KeyIndex copy(mask_ + 1);
+  std::ranges::copy(bytes(), copy.storage_.bytes().begin());
+  return copy;
 }
 
 void KeyIndex::insert(uint64_t key, uint32_t number) {

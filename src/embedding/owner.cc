@@ -24,7 +24,7 @@ void reserve_rows(Table& table, std::span<const ShardRows> shards, ThreadPool& p
   table.reserve(most_new, pool);
 }
 
-void Owner::fetch(const Table& table, std::span<const ShardRows> shards) {
+void Owner::fetch(Table& table, std::span<const ShardRows> shards) {
   keys_.clear();
   terms_.clear();
   extra_terms_.clear();
@@ -33,6 +33,7 @@ void Owner::fetch(const Table& table, std::span<const ShardRows> shards) {
   for (size_t p = partitions_.begin; p < partitions_.end; ++p) merge(p, shards, table.index());
   rows_.resize(keys_.size());
   table.find(keys_, {const_cast<const float**>(rows_.data()), rows_.size()});
+  table.catch_up(rows_);
 
   std::vector<kernels::Out> targets(table.embeddings().size());
   for (size_t shard = 0; shard < shards.size(); ++shard) {

@@ -1,4 +1,5 @@
 #include "fitmill/embedding/table.h"
+#include "fitmill/kernels/gather.h"
 
 #include <algorithm>
 #include <bit>
@@ -16,10 +17,14 @@ constexpr size_t kSlabFloats = size_t{1} << 16;
 
 }  // namespace
 
-Table::Table(std::vector<EmbeddingSpec> embeddings, size_t state_count, uint64_t seed)
-    : embeddings_(std::move(embeddings)), seed_(seed), arena_(std::make_unique<Arena>()) {
+Table::Table(std::vector<EmbeddingSpec> embeddings, size_t state_count, uint64_t seed,
+             std::optional<kernels::UpdateRule> decay)
+    : embeddings_(std::move(embeddings)),
+      seed_(seed),
+      decay_(decay),
+      arena_(std::make_unique<Arena>()) {
   for (const EmbeddingSpec& embedding : embeddings_) width_ += embedding.width;
-  stride_ = width_ * (1 + state_count);
+  stride_ = width_ * (1 + state_count) + (decay_ ? 1 : 0);
   slab_shift_ = std::bit_width(kSlabFloats / std::max<size_t>(2 * stride_, 1));
 }
 
@@ -27,6 +32,7 @@ Table::Table(std::vector<EmbeddingSpec> embeddings, std::span<const std::byte> i
              std::span<const int64_t> partition_sizes, std::span<const float> rows)
     : Table(std::move(embeddings), 0, 0) {
   index_ = KeyIndex(index);
+
   const auto mismatch = [] { return Error("the table's rows do not match its index"); };
   if (partition_sizes.size() != kPartitions) throw mismatch();
   for (size_t p = 0; p < kPartitions; ++p) {
@@ -55,7 +61,7 @@ void Table::find(std::span<const uint64_t> keys, std::span<const float*> rows) c
     const size_t row = index_.find(keys[i]);
     // The bound also keeps a damaged index from pointing outside the rows.
     if (row < partition.size) {
-      rows[i] = partition.slabs[row >> slab_shift_] + (row & (slab_rows() - 1)) * stride_;
+      rows[i] = row_at(partition, row);
       prefetch(rows[i], stride_ * sizeof(float));
     } else {
       rows[i] = nullptr;
@@ -67,7 +73,7 @@ std::vector<kernels::In> Table::slabs_of(size_t partition) const {
   std::vector<kernels::In> slabs;
   size_t left = size_of(partition);
   for (const float* const slab : partitions_[partition].slabs) {
-    left -= slabs.emplace_back(slab, std::min(left, slab_rows()), width_, stride_).count;
+    left -= slabs.emplace_back(slab, std::min(left, slab_rows()), stride_, stride_).count;
   }
   return slabs;
 }
@@ -84,16 +90,59 @@ void Table::reserve(const std::array<size_t, kPartitions>& more, ThreadPool& poo
   arena_->prepare(new_slabs * slab_rows() * stride_ * sizeof(float), pool);
 }
 
-float* Table::create(uint64_t key) {
-  Partition& partition = partitions_[partition_of(key)];
-  const size_t place = partition.size & (slab_rows() - 1);
-  if (place == 0) {
+void Table::copy_from(const Table& other, ThreadPool& pool) {
+  index_ = other.index_.copy();
+
+  pool.run(kPartitions, [&](size_t p, size_t /*thread*/) {
+    for (size_t row = 0; row < other.size_of(p); ++row)
+      std::copy_n(other.row_at(other.partitions_[p], row), width_, add_row(partitions_[p]));
+  });
+}
+
+void Table::set_columns(size_t partition, size_t first, kernels::In values) {
+  for (size_t row = 0; row < std::min(values.count, size_of(partition)); ++row)
+    std::copy_n(values[row], values.width, row_at(partitions_[partition], row) + first);
+}
+
+void Table::catch_up(std::span<float* const> rows) {
+  if (!decay_) return;
+  thread_local Buffer<float*> present;
+  present.resize(rows.size());
+  size_t count = 0;
+  for (float* const row : rows) {
+    present[count] = row;
+    count += size_t{row != nullptr};
+  }
+  kernels::catch_up_rows(*decay_, std::span(present).first(count), width_, clock_);
+}
+
+// Decay in two parts rounds otherwise than in one, so it works on copies: neither validating nor
+// saving may change what a run goes on to learn.
+void Table::read(std::span<const float* const> rows, std::span<const kernels::Out> out) const {
+  if (!decay_) return kernels::gather_rows(rows, out);
+  thread_local Buffer<float> storage;
+  storage.resize(rows.size() * stride_);
+  const kernels::Out whole{storage.data(), rows.size(), stride_, stride_};
+  kernels::gather_rows(rows, {&whole, 1});
+  std::vector<float*> copies(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) copies[i] = whole[i];
+  kernels::catch_up_rows(*decay_, copies, width_, clock_);
+  kernels::gather_rows({copies.data(), copies.size()}, out);
+}
+
+float* Table::add_row(Partition& partition) {
+  if (partition.size % slab_rows() == 0) {
     std::byte* const slab = arena_->allocate(slab_rows() * stride_ * sizeof(float));
     partition.slabs.push_back(reinterpret_cast<float*>(slab));
   }
-  index_.insert(key, partition.size++);
+  return row_at(partition, partition.size++);
+}
 
-  auto* const row = const_cast<float*>(partition.slabs.back()) + place * stride_;
+float* Table::create(uint64_t key) {
+  Partition& partition = partitions_[partition_of(key)];
+  index_.insert(key, partition.size);
+  float* const row = add_row(partition);
+  if (decay_) row[stride_ - 1] = clock_;
   prefetch<Access::kWrite>(row + 2 * stride_, stride_ * sizeof(float));
   size_t column = 0;
   for (const auto [width, deviation] : embeddings_) {

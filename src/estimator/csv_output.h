@@ -1,4 +1,5 @@
 #pragma once
+#include "fitmill/bundle/predictor.h"
 
 #include <atomic>
 #include <span>
@@ -8,22 +9,28 @@
 
 namespace fitmill {
 
-/// Writes predictions as CSV. Thread-safe.
+/// Writes predictions as CSV. A multiclass head's come after its `prediction`, the most probable
+/// class. Thread-safe.
 class CsvOutput {
  public:
   /// Unless `verbatim`, a cell that a spreadsheet would run as a formula gets a `'` in front.
-  explicit CsvOutput(bool verbatim) : verbatim_(verbatim) {}
+  CsvOutput(const Predictor& model, bool verbatim)
+      : labels_(model.encoder().encoding().targets.labels),
+        outputs_(model.outputs()),
+        verbatim_(verbatim) {}
 
   [[nodiscard]] std::string header(std::span<const std::string> kept_columns);
 
-  /// `kept` has the same number of cells for each probability.
-  [[nodiscard]] std::string rows(const TextTable& kept, std::span<const float> probabilities);
+  /// `kept` has the same number of cells for each row.
+  [[nodiscard]] std::string rows(const TextTable& kept, std::span<const float> predictions);
 
   [[nodiscard]] uint64_t defused() const { return defused_; }
 
  private:
   void add_cell(std::string_view cell, std::string& out);
 
+  std::vector<Labels> labels_;
+  std::vector<std::string> outputs_;
   bool verbatim_;
   std::atomic<uint64_t> defused_ = 0;
 };

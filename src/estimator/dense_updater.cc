@@ -18,10 +18,12 @@ DenseUpdater::DenseUpdater(const std::vector<at::Tensor>& parameters,
                            kernels::Optimizer optimizer) {
   for (size_t parameter = 0; parameter < parameters.size(); ++parameter) {
     const std::span<float> weights = floats_of(parameters[parameter]);
+    const size_t size = weights.size() * kernels::state_count(optimizer);
+    auto* const state = reinterpret_cast<float*>(arena_.allocate(size * sizeof(float)));
+    state_.emplace_back(state, size);
     for (size_t offset = 0; offset < weights.size(); offset += kBlockWeights) {
       const auto run = weights.subspan(offset, std::min(kBlockWeights, weights.size() - offset));
-      std::byte* const state = arena_.allocate(run.size_bytes() * kernels::state_count(optimizer));
-      blocks_.push_back({parameter, offset, run, reinterpret_cast<float*>(state),
+      blocks_.push_back({parameter, offset, run, state + offset, weights.size(),
                          parameters[parameter].dim() > 1});
     }
   }
@@ -41,7 +43,7 @@ void DenseUpdater::update(size_t slice, size_t slices, const Gradients& gradient
       terms = {sum.data()};
     }
     rule.l2 = block.decays ? l2 : 0;
-    kernels::update_dense(rule, block.weights, block.state, block.weights.size(), terms[0],
+    kernels::update_dense(rule, block.weights, block.state, block.state_stride, terms[0],
                           terms.size() > 1 ? terms[1] : nullptr);
   }
 }

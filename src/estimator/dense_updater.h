@@ -21,6 +21,9 @@ class DenseUpdater {
   /// Updates one of `slices` near-equal parts of the weights. Slices may run at the same time.
   void update(size_t slice, size_t slices, const Gradients& gradients, kernels::UpdateRule rule);
 
+  /// For each parameter, each of its states in turn.
+  [[nodiscard]] std::span<const std::span<float>> state() const { return state_; }
+
  private:
   /// A run of one parameter's weights that is short enough to sum its gradients on the stack.
   struct Block {
@@ -28,11 +31,13 @@ class DenseUpdater {
     size_t offset;
     std::span<float> weights;
     float* state;
+    size_t state_stride;
     /// L2 is for matrices, not for biases and scales.
     bool decays;
   };
 
   Arena arena_;
+  std::vector<std::span<float>> state_;
   std::vector<Block> blocks_;
 };
 

@@ -1,38 +1,108 @@
 #include "estimator/model_dir.h"
+#include "fitmill/base/checksum.h"
 
 #include <fcntl.h>
 
-#include "fitmill/bundle/bundle.h"
+#include "estimator/hooks/event_file.h"
+#include "fitmill/base/json.h"
+#include "fitmill/base/log.h"
 
 namespace fitmill {
 namespace {
 
-std::filesystem::path lock_path_in(const std::filesystem::path& folder) {
-  make_folder(folder);
-  return folder / ".lock";
-}
+namespace fs = std::filesystem;
+
+constexpr const char* kRunName = "run.json";
+constexpr uint64_t kLargestRunFile = uint64_t{1} << 30;
 
 }  // namespace
 
-void ModelDir::check(const std::filesystem::path& path, bool overwrite) {
-  if (path.empty()) throw Error("no model dir was named");
-  if (holds_bundle(path)) {
-    throw Error(Location{path}, "this folder is a bundle, and cannot be a model dir")
+Error holds_another_run(const fs::path& model_dir, std::string_view reason) {
+  return Error(Location{model_dir}, "this model dir holds another run{}", reason)
+      .with_hint("choose another --model-dir, or add --overwrite to replace its model");
+}
+
+ModelDir::ModelDir(fs::path path) : path_(std::move(path)) {
+  if (path_.empty()) throw Error("--model-dir is required");
+  if (path_.string().find("://") != std::string::npos)
+    throw Error(Location{path_}, "only local paths can be written")
+        .with_hint("choose another --model-dir");
+  if (holds_bundle(path_)) {
+    throw Error(Location{path_}, "this folder is a bundle, and cannot be a model dir")
         .with_hint("choose another --model-dir");
   }
-  if (holds_bundle(path / kBestFolder) && !overwrite) {
-    throw Error(Location{path}, "this model dir holds another run")
-        .with_hint("choose another --model-dir, or add --overwrite to replace its model");
+  if (fs::is_directory(path_)) lock();
+}
+
+void ModelDir::lock() {
+  if (!lock_.emplace(path_ / ".lock", O_RDWR | O_CREAT).try_lock()) {
+    throw Error(Location{path_}, "another run is using this model dir")
+        .with_hint("choose another --model-dir");
   }
 }
 
-ModelDir::ModelDir(const std::filesystem::path& path, bool overwrite)
-    : best_(path / kBestFolder), lock_(lock_path_in(path), O_RDWR | O_CREAT) {
-  if (!lock_.try_lock()) {
-    throw Error(Location{path}, "another run is using this model dir")
-        .with_hint("choose another --model-dir");
+nlohmann::json ModelDir::earlier_run() const {
+  if (!holds_bundle(best()) && checkpoints().steps().empty()) return nullptr;
+  if (!fs::exists(path_ / kRunName)) throw holds_another_run(path_, "");
+  try {
+    nlohmann::json run = parse_json(File(path_ / kRunName).read_all(kLargestRunFile));
+    if (run.at("checksum") == checksum_of(run.at("run").dump())) return run["run"];
+  } catch (const nlohmann::json::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
   }
-  check(path, overwrite);
+  throw holds_another_run(path_, fmt::format(", whose {} is damaged", kRunName));
+}
+
+std::optional<Checkpoint> ModelDir::newest_checkpoint() const {
+  for (const uint64_t step : checkpoints().steps()) {
+    const fs::path folder = checkpoints().path_of(step);
+    const auto damage = find_damage(folder);
+    if (!damage) return Checkpoint(folder);
+    const fs::path aside = NumberedFolders{checkpoints().parent, "damaged-"}.path_of(step);
+    fs::remove_all(aside);
+    rename_durably(folder, aside);
+    log::warn(
+        "the checkpoint of step {} is damaged ({}). It is now {}, and the run falls back to what "
+        "came before.",
+        with_commas(step), *damage, printable(aside.string()));
+  }
+  return std::nullopt;
+}
+
+void ModelDir::begin(const nlohmann::json& run, bool is_new) {
+  if (!lock_) {
+    make_folder(path_);
+    lock();
+    if (!earlier_run().is_null()) throw holds_another_run(path_, "");
+  }
+  remove_drafts(path_);
+  checkpoints().prune(is_new ? 0 : SIZE_MAX);
+  if (!is_new) return;
+  if (fs::exists(path_ / kRunName)) {
+    for (const char* const kind : {"latest", "best", "final"}) exports(kind).prune(0);
+    remove_event_files(summaries());
+  }
+  write_file(path_ / kRunName,
+             nlohmann::json{{"checksum", checksum_of(run.dump())}, {"run", run}}.dump(1) + "\n");
+}
+
+std::optional<RunRecord> ModelDir::best_of(const std::string& run_id) const try {
+  RunRecord record = read_run_record(best());
+  if (record.run_id != run_id) return std::nullopt;
+  return record;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::string ModelDir::describe_results(const std::string& run_id) const {
+  std::string text = "It had saved no model.";
+  if (const auto record = best_of(run_id)) {
+    text = fmt::format("Its model of step {} is kept{}.", with_commas(record->step),
+                       record->finished ? "" : ", marked unfinished");
+  }
+  if (const auto steps = checkpoints().steps(); !steps.empty())
+    text += fmt::format(" Its last checkpoint is {}.",
+                        printable(checkpoints().path_of(steps[0]).string()));
+  return text;
 }
 
 }  // namespace fitmill

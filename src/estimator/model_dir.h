@@ -1,25 +1,56 @@
 #pragma once
 
-#include <filesystem>
+#include <optional>
 
+#include "estimator/numbered_folders.h"
 #include "fitmill/base/file.h"
+#include "fitmill/bundle/checkpoint.h"
 
 namespace fitmill {
 
 /// The folder that a run writes to, locked against other runs while this lives.
 class ModelDir {
  public:
-  /// Throws if a run in `path` would replace a model, unless it may `overwrite`. Changes nothing.
-  static void check(const std::filesystem::path& path, bool overwrite);
+  /// Makes no folder yet, so that a wrong call leaves none.
+  explicit ModelDir(std::filesystem::path path);
 
-  /// Makes the folder if need be. A model that is there stays until the run saves its first.
-  ModelDir(const std::filesystem::path& path, bool overwrite);
+  /// What `begin` was given by the run whose model or checkpoints are here, or null if there are
+  /// none.
+  [[nodiscard]] nlohmann::json earlier_run() const;
 
-  [[nodiscard]] const std::filesystem::path& best() const { return best_; }
+  /// The newest sound one. Any that is newer is reported, and set aside.
+  [[nodiscard]] std::optional<Checkpoint> newest_checkpoint() const;
+
+  /// Records which run this is. One that `is_new` removes what an earlier run left, but for its
+  /// best model, which stays until the new run saves its first.
+  void begin(const nlohmann::json& run, bool is_new);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] std::filesystem::path best() const { return path_ / kBestFolder; }
+  [[nodiscard]] NumberedFolders checkpoints() const { return checkpoints_in(path_); }
+  [[nodiscard]] NumberedFolders exports(std::string_view kind) const {
+    return {path_ / "export" / kind};
+  }
+  [[nodiscard]] std::filesystem::path summaries() const { return path_ / "tensorboard"; }
+
+  /// The best model's record, if that is sound and of this run.
+  [[nodiscard]] std::optional<RunRecord> best_of(const std::string& run_id) const;
+
+  /// What a run that has failed leaves here, in a sentence or two.
+  [[nodiscard]] std::string describe_results(const std::string& run_id) const;
+
+  static NumberedFolders checkpoints_in(const std::filesystem::path& model_dir) {
+    return {model_dir / "checkpoints", "step-"};
+  }
 
  private:
-  std::filesystem::path best_;
-  File lock_;
+  void lock();
+
+  std::filesystem::path path_;
+  std::optional<File> lock_;
 };
+
+/// The error for a model dir that a run may not write to, because of `reason`.
+Error holds_another_run(const std::filesystem::path& model_dir, std::string_view reason);
 
 }  // namespace fitmill

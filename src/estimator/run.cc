@@ -1,120 +1,159 @@
 #include "estimator/run.h"
 
 #include <cmath>
+#include <map>
 
 #include "estimator/defaults.h"
-#include "estimator/evaluation.h"
+#include "estimator/hooks/built_in.h"
+#include "estimator/measure.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/progress.h"
 
 namespace fitmill {
-namespace {
 
-// A smaller share of the log loss is kept as the best so far, but does not prolong the run.
-constexpr double kLeastGain = 1e-4;
-
-BinaryHead head_for(double positive_share) {
-  return {static_cast<float>(std::log(positive_share / (1 - positive_share)))};
+TrainingRun::TrainingRun(Parts parts, RunRecord record, RunProgress progress,
+                         std::filesystem::path saved_weights, const Hooks& extra_hooks)
+    : parts_(parts),
+      record_(std::move(record)),
+      progress_(std::move(progress)),
+      saved_weights_(std::move(saved_weights)),
+      steps_per_epoch_(divide_up(parts.data.facts().rows, parts.config.train.batch_size)),
+      last_step_(last_step_of(parts.config.train, progress_.call_step, steps_per_epoch_)),
+      hooks_(built_in_hooks(*this, parts.model_dir, record_.curve)) {
+  hooks_.insert(hooks_.end(), extra_hooks.begin(), extra_hooks.end());
+  for_each_named_hook([&](const std::string& name, Hook& hook) {
+    if (progress_.hooks.contains(name)) hook.restore(progress_.hooks[name]);
+  });
 }
 
-Order order_of(const TrainOptions& train) {
-  return {static_cast<uint64_t>(train.seed), train.shuffle, static_cast<size_t>(train.batch_size),
-          static_cast<size_t>(train.shards)};
-}
-
-}  // namespace
-
-Run::Run(const std::filesystem::path& model_dir, Config config, TrainingData& data,
-         ThreadPool& pool)
-    : config_(std::move(config)),
-      data_(data),
-      pool_(pool),
-      trainer_(config_, data.encoder().layout(), head_for(data.found().positive_share), pool),
-      infeed_(data.training(), data.training_rows(), order_of(config_.train), pool),
-      model_dir_(model_dir, config_.train.overwrite),
-      last_step_(config_.train.epochs * infeed_.steps_per_epoch()),
-      report_{data.training_rows().count(), data.validation_rows().count(),
-              data.found().features.columns} {
-  if (config_.train.max_steps > 0)
-    last_step_ = std::min<uint64_t>(last_step_, config_.train.max_steps);
-  // These say nothing about the model, and would make equal models' manifests differ.
-  report_.best.settings = config_.settings().to_json();
-  for (const char* const key :
-       {"train.threads", "train.overwrite", "cache.dir", "cache.max_gigabytes"}) {
-    report_.best.settings.erase(key);
+template <class Visit>
+void TrainingRun::for_each_named_hook(const Visit& visit) const {
+  std::map<std::string, int> seen;
+  for (const auto& hook : hooks_) {
+    const int earlier = seen[hook->name()]++;
+    visit(earlier == 0 ? hook->name() : fmt::format("{} {}", hook->name(), earlier), *hook);
   }
 }
 
-TrainReport Run::train() {
-  log::info("Training {} with {} at {:g}: batches of {} in {} shard(s), on {} thread(s).",
-            config_.model.name, config_.optimizer.name, config_.optimizer.learning_rate,
-            with_commas(config_.train.batch_size), config_.train.shards, pool_.size());
+TrainReport TrainingRun::train() {
+  const uint64_t first_step = step();
   try {
-    while (!is_over()) train_epoch();
+    for (const auto& hook : hooks_) hook->begin(*this);
+    while (!is_over()) run_loop();
+    if (has_validation() && !is_validated()) validate();
+
+    // A call that is killed while its hooks end must come back here, and not start another.
+    request_checkpoint();
+    checkpoint_if_wanted();
+    record_.finished = true;
+    for (const auto& hook : hooks_) hook->end(*this);
+    progress_.is_call_finished = true;
+    if (config().train.keep_checkpoints > 0)
+      update_checkpoint(parts_.model_dir.checkpoints().path_of(step()), progress_);
   } catch (const std::exception&) {
-    log::info("The run stopped after step {}. {}", with_commas(report_.steps),
-              report_.best.step == 0
-                  ? "It had saved no model."
-                  : fmt::format("Its model of step {} is kept, marked unfinished.",
-                                with_commas(report_.best.step)));
+    log::info("The run stopped after step {}. {}", with_commas(step()),
+              parts_.model_dir.describe_results(record_.run_id));
     throw;
   }
-  if (!report_.best.finished) mark_finished(model_dir_.best());
-  report_.best.finished = true;
-  return report_;
+  return {.training_rows = parts_.data.facts().rows,
+          .validation_rows = has_validation() ? parts_.validation->row_count() : 0,
+          .columns = parts_.data.facts().columns,
+          .epochs = progress_.epochs,
+          .steps = step(),
+          .first_step = first_step,
+          .stopped_early = progress_.was_stopped && step() < last_step_,
+          .checkpoint_seconds = checkpoint_seconds_,
+          .best = read_run_record(parts_.model_dir.best())};
 }
 
-void Run::train_epoch() {
-  const uint64_t steps_per_epoch = infeed_.steps_per_epoch();
-  const uint64_t end = std::min(report_.steps + steps_per_epoch, last_step_);
-  const std::string title = fmt::format("epoch {}", report_.epochs.size() + 1);
-  Progress progress(
-      title, std::min(report_.training_rows, (end - report_.steps) * config_.train.batch_size));
-  EpochReport& epoch = report_.epochs.emplace_back();
-  double loss = 0;
-  while (report_.steps < end && !is_over()) {
-    const Stopwatch clock;
-    infeed_.seek(report_.steps);
-    loss += trainer_.step(infeed_, report_.steps);
-    ++report_.steps;
-    epoch.seconds += clock.seconds();
-    epoch.rows += infeed_.row_count();
-    epoch.mean_loss = loss / epoch.rows;
-    progress.update(epoch.rows, epoch.mean_loss);
-    if (report_.validation_rows > 0 &&
-        (is_over() || is_validation_due(config_.valid, report_.steps, steps_per_epoch))) {
-      validate();
-    }
+void TrainingRun::run_loop() {
+  checkpoint_if_wanted();
+  const uint64_t validation_step = next_validation(config().valid, step(), steps_per_epoch_);
+  loop_end_ = step() + std::min<uint64_t>(last_step_ - step(), config().train.iterations_per_loop);
+  if (steps_per_epoch_ > 0) end_loop_by(round_up(step() + 1, steps_per_epoch_));
+  if (has_validation()) end_loop_by(validation_step);
+  for (const auto& hook : hooks_) hook->before_loop(*this);
+  if (is_over()) return;
+
+  take_steps();
+  if (loop_.steps == 0) return;
+  for (const auto& hook : hooks_) hook->after_loop(*this);
+  if (has_validation() && step() == validation_step) validate();
+}
+
+void TrainingRun::take_steps() {
+  const Stopwatch clock;
+  const bool starts_epoch = steps_per_epoch_ > 0 && step() % steps_per_epoch_ == 0;
+  loop_ = {};
+  while (step() < loop_end_ && std::isfinite(loop_.loss)) {
+    rates_ = {};
+    for (const auto& hook : hooks_) hook->scale_rates(step(), rates_);
+    const Stretch taken = parts_.trainer.step(parts_.data, step(), rates_);
+    has_run_dry_ = taken.steps == 0;
+    if (has_run_dry_) break;
+    loop_.add(taken);
+    ++progress_.step;
   }
-  if (report_.validation_rows > 0) return;
-  log::info("{}  {} rows/s  loss {:.4f}", title, with_commas(epoch.rows / epoch.seconds),
-            epoch.mean_loss);
-  save(std::nullopt);
+  if (loop_.steps == 0) return;
+  loop_.seconds = clock.seconds();
+  if (starts_epoch) progress_.epochs.emplace_back();
+  if (steps_per_epoch_ > 0) progress_.epochs.back().add(loop_);
+  progress_.validation = nullptr;
+  if (!has_validation()) progress_.best_step = -1;
+  saved_weights_.clear();
 }
 
-void Run::validate() {
-  const Metrics metrics =
-      evaluate_rows(trainer_.network(), data_.validation(), data_.validation_rows(), pool_);
-  const double best = report_.best.validation ? report_.best.validation->log_loss : INFINITY;
-  const EpochReport& epoch = report_.epochs.back();
-  log::info("epoch {:5.2f}  {:>9} rows/s  loss {:.4f} | validation log loss {:.4f}  AUC {}{}",
-            static_cast<double>(report_.steps) / infeed_.steps_per_epoch(),
-            with_commas(epoch.rows / epoch.seconds), epoch.mean_loss, metrics.log_loss,
-            metrics.auc ? fmt::format("{:.4f}", *metrics.auc) : "undefined",
-            metrics.log_loss < best ? "  best" : "");
-  if (metrics.log_loss < best) save(metrics);
-  validations_without_gain_ =
-      metrics.log_loss < best * (1 - kLeastGain) ? 0 : validations_without_gain_ + 1;
-  if (validations_without_gain_ >= config_.valid.patience && !is_over()) {
-    log::info("Stopping early: no gain in {} validations.", validations_without_gain_);
-    report_.stopped_early = true;
+void TrainingRun::validate() {
+  const Metrics metrics = measure_heads(parts_.data.encoder().encoding().targets.labels,
+                                        network().heads, parts_.validation->score(network()));
+  const std::string& metric = config().valid.metric;
+  const double score = badness(metric, metrics[metric]);
+  if (std::isnan(score)) {
+    throw Error("valid.metric: {} is undefined on the validation rows", title_of(metric))
+        .with_hint("validate on more rows, or choose another metric");
   }
+  progress_.validation = metrics;
+  if (progress_.best_step < 0 || score < progress_.best_badness) {
+    progress_.best_step = step();
+    progress_.best_badness = score;
+  }
+  for (const auto& hook : hooks_) hook->after_evaluation(*this, metrics);
 }
 
-void Run::save(const std::optional<Metrics>& validation) {
-  const RunRecord run{is_over(), report_.steps, report_.best.settings, validation};
-  save_bundle(model_dir_.best(), data_.encoder(), trainer_.network(), run);
-  report_.best = run;
+void TrainingRun::end_loop_by(uint64_t step) {
+  if (step > progress_.step) loop_end_ = std::min(loop_end_, step);
+}
+
+Snapshot TrainingRun::snapshot() const {
+  Snapshot model{parts_.data.encoder(), network(), record_, saved_weights_};
+  model.run.step = step();
+  if (is_validated()) model.run.validation = progress_.validation.get<Metrics>();
+  return model;
+}
+
+void TrainingRun::save_model(const std::filesystem::path& folder) {
+  const std::filesystem::path weights = save_bundle(folder, snapshot());
+  if (!std::filesystem::exists(saved_weights_)) saved_weights_ = weights;
+}
+
+void TrainingRun::checkpoint_if_wanted() {
+  if (!std::exchange(is_checkpoint_wanted_, false) || config().train.keep_checkpoints == 0) return;
+  const Stopwatch clock;
+  progress_.counters = parts_.trainer.counters();
+  for_each_named_hook([&](const std::string& name, const Hook& hook) {
+    if (nlohmann::json state = hook.save(); !state.is_null())
+      progress_.hooks[name] = std::move(state);
+  });
+  const NumberedFolders folders = parts_.model_dir.checkpoints();
+  const std::filesystem::path folder = folders.path_of(step());
+  if (std::filesystem::exists(folder)) return update_checkpoint(folder, progress_);
+  std::string weights;
+  folders.add(step(), config().train.keep_checkpoints, [&](const std::filesystem::path& draft) {
+    weights =
+        save_checkpoint(draft, snapshot(), parts_.trainer.dense_state(), progress_, parts_.pool);
+  });
+  saved_weights_ = folder / weights;
+  checkpoint_seconds_ += clock.seconds();
 }
 
 }  // namespace fitmill

@@ -1,7 +1,9 @@
 #include "estimator/survey.h"
 
+#include <algorithm>
 #include <numeric>
 
+#include "fitmill/base/log.h"
 #include "fitmill/data/holdout.h"
 #include "fitmill/data/sampling.h"
 #include "fitmill/features/column_names.h"
@@ -9,70 +11,128 @@
 namespace fitmill {
 namespace {
 
-// Every column but the label, and those that the holdout is chosen by: validation would only ever
+// Every column but the targets, and those that the holdout is chosen by: validation would only ever
 // see new values of these. One that the user names as a feature stays.
-std::vector<std::string> candidate_features(const Schema& schema, const Config& config,
-                                            const Labels& labels) {
+std::vector<std::string> candidate_features(const Schema& schema, const RunConfig& config,
+                                            const Targets& targets) {
   const FeatureOptions& options = config.features;
   const auto is_asked_for = [&](const std::string& name) {
     return NameIndex(options.columns).find(name) || NameIndex(options.number).find(name) ||
            NameIndex(options.category).find(name) || NameIndex(options.ignore).find(name);
   };
+  const std::vector<std::string> taken = targets.columns();
   std::vector<std::string> names;
   for (const std::string& name : schema.columns) {
     const bool splits = equal_ignoring_case(name, config.valid.time_column) ||
                         equal_ignoring_case(name, config.valid.group_column);
-    if (name != labels.column && !schema.is_sparse && (!splits || is_asked_for(name)))
+    if (std::ranges::count(taken, name) == 0 && schema.is_table() &&
+        (!splits || is_asked_for(name)))
       names.push_back(name);
   }
   return names;
 }
 
-void fit(Survey& found, const Config& config, const Labels& labels, ThreadPool& pool) {
-  const bool has_labels = !labels.column.empty();
-  const auto names = candidate_features(found.source.schema(), config, labels);
-  std::vector<std::string> columns = names;
-  if (has_labels) columns.push_back(labels.column);
-  const SampledRows sampled(found.source, found.training_rows, columns, config.train.seed);
-  Sample sample{.names = names,
-                .rows = sampled.rows(),
-                .population = found.training_rows.count(),
-                .null_values = config.data.null_values};
-  if (has_labels) {
-    sample.labels.resize(sample.rows.count);
-    labels.encode(sample.rows, sample.rows.columns.back(), sample.labels);
-    const double positives = std::reduce(sample.labels.begin(), sample.labels.end(), 0.0);
-    found.positive_share = (positives + 0.5) / (sample.rows.count + 1);
-  }
+// Roles and leaks are judged against two classes: those either side of the first label's median.
+std::vector<float> halve_labels(const Batch& sample, const Targets& targets) {
+  std::vector<float> labels(sample.rows);
+  for (size_t row = 0; row < sample.rows; ++row)
+    labels[row] = sample.labels[row * targets.labels.size()];
+  if (targets.labels[0].task == Task::kBinary) return labels;
+  std::vector<float> sorted = labels;
+  std::ranges::sort(sorted);
+  const float median = sorted[sorted.size() / 2];
+  for (float& label : labels)
+    label = label > median || (label == median && median > sorted[0]) ? 1 : 0;
+  return labels;
+}
 
-  found.features = fit_features(sample, config.features, pool);
-  found.features.encoding.schema = found.source.schema();
-  found.features.encoding.labels = labels;
+void fit(Survey& found, const RunConfig& config, const Targets& targets, const Encoding* known,
+         ThreadPool& pool) {
+  const Schema& schema = found.source.schema();
+  const auto names =
+      known != nullptr ? std::vector<std::string>() : candidate_features(schema, config, targets);
+  std::vector<std::string> columns = names;
+  std::ranges::copy(targets.columns(), std::back_inserter(columns));
+  const SampledRows sampled(found.source, found.training_rows, columns, config.train.seed);
+  found.sample.rows = sampled.rows().count;
+  targets.encode(sampled.rows(), found.sample);
+
+  if (known != nullptr) {
+    found.features.encoding = *known;
+  } else {
+    const Sample sample{.schema = schema,
+                        .names = names,
+                        .rows = sampled.rows(),
+                        .labels = targets.labels.empty() ? std::vector<float>()
+                                                         : halve_labels(found.sample, targets),
+                        .population = found.training_rows.count(),
+                        .null_values = config.data.null_values};
+    found.features = fit_features(sample, config.features, pool);
+    // A column that merely tells high from low, or some classes from the rest, gives nothing away.
+    if (!targets.labels.empty() && targets.labels[0].task == Task::kMulticlass) {
+      for (ColumnReport& column : found.features.columns) column.leaks = false;
+    }
+  }
+  found.features.encoding.targets = targets;
 }
 
 }  // namespace
 
-Survey survey(std::vector<FileInfo> files, const Config& config, bool holds_out, ThreadPool& pool) {
-  Survey found{Source(std::move(files), config.data, nullptr, pool), RowSet(0)};
+Survey survey(std::vector<FileInfo> files, const RunConfig& config, bool holds_out,
+              const Encoding* known, ThreadPool& pool) {
+  DataOptions data = known != nullptr ? options_like_training(config.data, *known) : config.data;
+  Survey found{Source(std::move(files), data, known, pool), RowSet(0)};
   const Source& source = found.source;
-  if (source.row_count() == 0)
-    throw Error(Location{source.files().front().path}, "the file has no rows");
+  source.require_rows();
 
   Holdout holdout{RowSet(source.row_count())};
   if (holds_out) holdout = hold_out(source, config.valid, config.train.seed, pool);
   found.training_rows = holdout.rows.complement();
   found.holdout_method = holdout.method;
 
-  DataOptions data = config.data;
-  if (source.schema().is_sparse) data.label = source.schema().columns[0];
-  fit(found, config, data.label.empty() ? Labels() : find_labels(source, found.training_rows, data),
-      pool);
+  const Schema& schema = source.schema();
+  if (data.label.empty() && !schema.is_table() && schema.columns.size() == 1)
+    data.label = schema.columns;
+  fit(found, config,
+      known != nullptr ? targets_in(source, data, *known)
+                       : find_targets(source, found.training_rows, data),
+      known, pool);
   return found;
 }
 
 DataOptions options_like_training(DataOptions options, const Encoding& encoding) {
-  if (options.label.empty()) options.label = encoding.labels.column;
+  const std::vector<Labels>& labels = encoding.targets.labels;
+  if (options.label.empty()) {
+    for (const Labels& one : labels) options.label.push_back(one.column);
+  }
+  if (options.label.size() != labels.size())
+    throw Error("the model has {} label(s), and {} were named", labels.size(),
+                options.label.size());
   return options;
+}
+
+Targets targets_in(const Source& source, const DataOptions& options, const Encoding& encoding) {
+  Targets targets = encoding.targets;
+  check_one_or_each("data.positive", options.positive.size(), targets.labels.size(), "labels");
+  for (size_t head = 0; head < targets.labels.size(); ++head) {
+    Labels& labels = targets.labels[head];
+    labels.column = options.label[head];
+    const std::string positive = one_or_each(options.positive, head);
+    if (!positive.empty() && labels.task == Task::kBinary && labels.match(positive) != 1) {
+      const DataOptions own{
+          .label = {labels.column}, .positive = {positive}, .null_values = options.null_values};
+      labels = find_targets(source, RowSet::all(source.row_count()), own).labels[0];
+    }
+  }
+  std::string& weight = targets.weight_column;
+  if (!options.weight.empty()) weight = options.weight;
+  if (options.weight.empty() && !weight.empty() &&
+      !NameIndex(source.schema().columns).find(weight)) {
+    log::info("{} has no column {}, so its rows count equally.", printable(source.files()[0].path),
+              quote(weight));
+    weight.clear();
+  }
+  return targets;
 }
 
 }  // namespace fitmill

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "fitmill/data/row_set.h"
 #include "fitmill/data/source.h"
 #include "fitmill/estimator/config.h"
@@ -14,16 +12,21 @@ struct Survey {
   RowSet training_rows;
   /// How the other rows were chosen.
   std::string holdout_method;
-  /// Its labels are empty if no label column was named.
+  /// It has no targets if no label column was named.
   FittedFeatures features;
-  /// The share of positives among the training rows, estimated, and strictly between 0 and 1.
-  double positive_share = 0.5;
+  /// The labels and weights of a sample of the training rows.
+  Batch sample;
 };
 
-/// Scans the files, holds out rows if `holds_out`, and fits the encoding to the rest.
-Survey survey(std::vector<FileInfo> files, const Config& config, bool holds_out, ThreadPool& pool);
+/// Scans the files, and holds out rows if `holds_out`. It fits an encoding to the rest, unless one
+/// is `known`.
+Survey survey(std::vector<FileInfo> files, const RunConfig& config, bool holds_out,
+              const Encoding* known, ThreadPool& pool);
 
-/// `options` with the label of the training data, unless it names another.
+/// `options` with the labels of the training data, unless it names others.
 DataOptions options_like_training(DataOptions options, const Encoding& encoding);
+
+/// A model's targets as `source` has them, by `options_like_training`.
+Targets targets_in(const Source& source, const DataOptions& options, const Encoding& encoding);
 
 }  // namespace fitmill

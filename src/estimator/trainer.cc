@@ -1,4 +1,5 @@
 #include "estimator/trainer.h"
+#include "fitmill/base/log.h"
 
 #include <ATen/ops/zeros_like.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -32,52 +33,119 @@ kernels::UpdateRule rule_for(const OptimizerOptions& options, double l2) {
           .l2 = static_cast<float>(l2)};
 }
 
-Network new_network(const Config& config, const Layout& layout, BinaryHead head,
-                    kernels::Optimizer optimizer) {
-  const Replica replica(config.model, layout, config.train.seed);
-  const uint64_t seed = derive_seed(config.train.seed, SeedUse::kTable);
-  return {layout, replica, Table(replica.embeddings(), kernels::state_count(optimizer), seed),
-          head};
+Network new_network(const Blueprint& blueprint, const Heads& heads, const kernels::UpdateRule& rule,
+                    bool decays, uint64_t seed) {
+  const Replica replica(blueprint, seed);
+  Table table(replica.embeddings(), kernels::state_count(rule.optimizer),
+              derive_seed(seed, SeedUse::kTable), decays ? std::optional(rule) : std::nullopt);
+  return {blueprint.layout, replica, std::move(table), heads};
+}
+
+void copy_values(const at::Tensor& from, const at::Tensor& to) {
+  std::copy_n(static_cast<const char*>(from.data_ptr()), from.nbytes(),
+              static_cast<char*>(to.data_ptr()));
 }
 
 }  // namespace
 
-Trainer::Trainer(const Config& config, const Layout& layout, BinaryHead head, ThreadPool& pool)
+Trainer::Trainer(const RunConfig& config, const ModelFn& model_fn, const Layout& layout,
+                 const Heads& heads, ThreadPool& pool)
     : pool_(pool),
       seed_(config.train.seed),
       optimizer_(config.optimizer),
+      decay_(config.model.embedding_decay.value_or(0)),
       table_rule_(rule_for(config.optimizer, config.model.embedding_l2)),
       dense_rule_(rule_for(config.optimizer, config.model.l2)),
-      network_(new_network(config, layout, head, table_rule_.optimizer)),
+      blueprint_{config.model, layout, static_cast<int64_t>(heads.width()), config.params,
+                 model_fn},
+      network_(new_network(blueprint_, heads, table_rule_, decay_ > 0, seed_)),
+      training_heads_(heads.for_negative_rate(config.train.negative_rate)),
       dense_updater_(network_.replica.parameters(), dense_rule_.optimizer) {
+  if (decay_ > 0 && table_rule_.optimizer == kernels::Optimizer::kFtrl) {
+    throw Error(
+        "model.embedding_decay cannot act under ftrl, which makes each weight anew from its state")
+        .with_hint("set it to 0, and use optimizer.l1");
+  }
   const size_t owners = std::min(pool.size(), kPartitions);
   for (size_t i = 0; i < owners; ++i) owners_.emplace_back(nth_part(kPartitions, owners, i));
-  const std::vector<at::Tensor> shared = network_.replica.parameters();
+
+  const std::vector<NamedTensor> shared = network_.replica.state();
   for (int64_t number = 0; number < config.train.shards; ++number) {
-    const Replica replica(config.model, layout, seed_);
+    const Replica replica(blueprint_, seed_);
     replica.set_training(true);
     const Shard& shard = shards_.emplace_back(replica, replica.parameters(), replica.buffers());
-    for (size_t i = 0; i < shared.size(); ++i) shard.parameters[i].set_data(shared[i].detach());
+    const std::vector<NamedTensor> own = replica.state();
+    if (own.size() != shared.size()) throw Error("the model_fn must make the same model each time");
+    for (size_t i = 0; i + shard.buffers.size() < own.size(); ++i)
+      own[i].tensor.set_data(shared[i].tensor.detach());
   }
+  share_buffers();
 }
 
-double Trainer::step(const Infeed& infeed, uint64_t step) {
-  const float scale = 1.0F / infeed.row_count();
+void Trainer::load_weights(const Network& other) {
+  const std::vector<NamedTensor> from = other.replica.state();
+  const std::vector<NamedTensor> to = network_.replica.state();
+  const auto is_alike = [](const NamedTensor& a, const NamedTensor& b) {
+    return a.name == b.name && a.tensor.sizes() == b.tensor.sizes() &&
+           a.tensor.dtype() == b.tensor.dtype();
+  };
+  if (!std::ranges::equal(from, to, is_alike) ||
+      !std::ranges::equal(other.table.embeddings(), network_.table.embeddings(), {},
+                          &EmbeddingSpec::width, &EmbeddingSpec::width)) {
+    throw Error("the model to start from has other layers than this one");
+  }
+  for (size_t i = 0; i < from.size(); ++i) copy_values(from[i].tensor, to[i].tensor);
+  network_.table.copy_from(other.table, pool_);
+  share_buffers();
+}
+
+void Trainer::set_counters(const Counters& counters) {
+  counters_ = counters;
+  network_.table.set_clock(counters_.clock);
+}
+
+Stretch Trainer::step(TrainingData& data, uint64_t step, Rates rates) {
+  data.seek(step);
   pool_.run(shards_.size(), [&](size_t number, size_t /*thread*/) {
     Shard& shard = shards_[number];
-    infeed.take(number, shard.batch);
-    shard.input.load(network_.layout, network_.table, shard.batch,
-                     derive_seed(seed_, SeedUse::kNoise, step, number));
+    data.take(number, shard.batch);
+    shard.input.load(network_.layout, network_.table, shard.batch);
   });
+  Stretch taken{.steps = 1};
+  for (const Shard& shard : shards_) taken.rows += shard.batch.rows;
+  if (taken.rows == 0) return {};
+
   fetch_rows();
-  pool_.run(shards_.size(),
-            [&](size_t number, size_t /*thread*/) { find_gradients(shards_[number], scale); });
-  double loss = 0;
-  for (const Shard& shard : shards_) loss += shard.loss;
-  if (!std::isfinite(loss)) throw not_finite("the loss");
-  update(step);
+  find_all_gradients(step, 1 / (taken.rows * counters_.mean_weight));
+  for (const Shard& shard : shards_) taken.loss += shard.loss;
+  if (!std::isfinite(taken.loss)) return {1, taken.rows, 0, NAN};
+  update(rates);
   average_buffers();
-  return loss;
+  return taken;
+}
+
+// Shards that ran at once would draw from LibTorch's one generator in any order. So once a model is
+// seen to draw from it, the step is done again, and from then on, with the shards taking turns.
+void Trainer::find_all_gradients(uint64_t step, float scale) {
+  const auto find = [&](size_t number) {
+    const uint64_t seed = derive_seed(seed_, SeedUse::kNoise, step, number);
+    std::optional<GeneratorScope> generator;
+    if (takes_turns_) generator.emplace(seed);
+    shards_[number].input.seed_noise(seed);
+    find_gradients(shards_[number], scale);
+  };
+  const at::Tensor before =
+      blueprint_.is_custom() && !takes_turns_ ? generator_state() : at::Tensor();
+  pool_.run(shards_.size(), [&](size_t number, size_t /*thread*/) { find(number); });
+  if (!before.defined() || before.equal(generator_state())) return;
+
+  takes_turns_ = true;
+  if (shards_.size() > 1)
+    log::warn(
+        "the model draws from LibTorch's generator, so its shards take turns; with seeded_dropout "
+        "they would run at once");
+  share_buffers();
+  for (size_t number = 0; number < shards_.size(); ++number) find(number);
 }
 
 void Trainer::fetch_rows() {
@@ -105,8 +173,9 @@ void Trainer::find_gradients(Shard& shard, float scale) const {
   shard.loss = 0;
   if (shard.batch.rows > 0) {
     const at::Tensor logits = shard.replica.forward(shard.input);
-    const auto [loss, logit_gradients] = network_.head.loss(logits, shard.batch.labels, scale);
-    shard.loss = loss;
+    const at::Tensor logit_gradients = scratch(logits.sizes());
+    shard.loss = training_heads_.loss(in(logits), shard.batch, scale, out(logit_gradients));
+    if (!std::isfinite(shard.loss)) return;
     shard.gradients =
         torch::autograd::grad({logits}, leaves, {logit_gradients}, /*retain_graph=*/false,
                               /*create_graph=*/false, /*allow_unused=*/true);
@@ -118,11 +187,11 @@ void Trainer::find_gradients(Shard& shard, float scale) const {
   }
 }
 
-void Trainer::update(uint64_t step) {
-  table_rule_.step = dense_rule_.step = step + 1;
-  const double warmth = std::min(1.0, (step + 1.0) / (optimizer_.warmup_steps + 1.0));
-  table_rule_.learning_rate = optimizer_.learning_rate;
-  dense_rule_.learning_rate = optimizer_.learning_rate * warmth;
+void Trainer::update(Rates rates) {
+  table_rule_.step = dense_rule_.step = ++counters_.updates;
+  table_rule_.learning_rate = optimizer_.table_learning_rate * rates.table;
+  dense_rule_.learning_rate = optimizer_.learning_rate * rates.dense;
+
   const size_t parameter_count = shards_[0].parameters.size();
   DenseUpdater::Gradients dense(parameter_count);
   std::vector<ShardRows> sparse;
@@ -136,6 +205,8 @@ void Trainer::update(uint64_t step) {
     owners_[owner].update(network_.table, sparse, table_rule_);
     dense_updater_.update(owner, owners_.size(), dense, dense_rule_);
   });
+  counters_.clock += kernels::decay_of_step(table_rule_, decay_);
+  network_.table.set_clock(counters_.clock);
 }
 
 // Such as batch norm's running statistics, which each shard has moved towards its own rows.
@@ -144,13 +215,27 @@ void Trainer::average_buffers() {
   const std::vector<at::Tensor> averages = network_.replica.buffers();
   std::vector<const float*> terms(shards_.size());
   for (size_t i = 0; i < averages.size(); ++i) {
+    // A count, or a constant, which rounding must not wear away.
+    const auto is_as_first = [&](const Shard& shard) {
+      return shard.buffers[i].equal(shards_[0].buffers[i]);
+    };
+    if (!averages[i].is_floating_point() || std::ranges::all_of(shards_, is_as_first)) {
+      copy_values(shards_.back().buffers[i], averages[i]);
+      continue;
+    }
     std::ranges::transform(shards_, terms.begin(),
                            [&](const Shard& shard) { return floats_of(shard.buffers[i]).data(); });
     const std::span<float> average = floats_of(averages[i]);
     kernels::sum_tree(terms, average);
     for (float& value : average) value /= shards_.size();
-    for (const Shard& shard : shards_)
-      std::ranges::copy(average, floats_of(shard.buffers[i]).begin());
+  }
+  share_buffers();
+}
+
+void Trainer::share_buffers() {
+  const std::vector<at::Tensor> buffers = network_.replica.buffers();
+  for (const Shard& shard : shards_) {
+    for (size_t i = 0; i < buffers.size(); ++i) copy_values(buffers[i], shard.buffers[i]);
   }
 }
 

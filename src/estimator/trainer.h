@@ -1,11 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "estimator/dense_updater.h"
-#include "fitmill/data/infeed.h"
+#include "estimator/training_data.h"
+#include "fitmill/bundle/checkpoint.h"
 #include "fitmill/embedding/owner.h"
-#include "fitmill/estimator/config.h"
+#include "fitmill/estimator/hook.h"
 #include "fitmill/models/network.h"
 
 namespace fitmill {
@@ -15,14 +14,37 @@ namespace fitmill {
 /// owners update the rows and a slice of the dense weights each.
 class Trainer {
  public:
-  /// `config` has no setting left open. `pool` must outlive this.
-  Trainer(const Config& config, const Layout& layout, BinaryHead head, ThreadPool& pool);
+  /// What a checkpoint holds of it, besides arrays.
+  struct Counters {
+    /// The optimizer's steps, which a warm start carries on.
+    uint64_t updates = 0;
+    /// Row weights count in units of this.
+    double mean_weight = 1;
+    /// The table's.
+    double clock = 0;
 
-  /// Takes step `step`, counted from 0, on the rows that `infeed` is at, and returns their summed
-  /// loss. Throws if that is not finite.
-  double step(const Infeed& infeed, uint64_t step);
+    NLOHMANN_DEFINE_TYPE_INTRUSIVE(Counters, updates, mean_weight, clock)
+  };
+
+  /// `config` has no setting left open. `pool` must outlive this.
+  Trainer(const RunConfig& config, const ModelFn& model_fn, const Layout& layout,
+          const Heads& heads, ThreadPool& pool);
+
+  /// Takes the weights of a network of the same form. Throws if it has another.
+  void load_weights(const Network& other);
+  void load_state(const Checkpoint& checkpoint, Restore what) {
+    checkpoint.load_state(network_.table, dense_state(), what);
+  }
+
+  /// Takes step `step`, counted from 0, unless `data` has run out. If the loss is not finite, it
+  /// changes no weight.
+  Stretch step(TrainingData& data, uint64_t step, Rates rates);
 
   [[nodiscard]] const Network& network() const { return network_; }
+  [[nodiscard]] DenseState dense_state() const { return dense_updater_.state(); }
+
+  [[nodiscard]] const Counters& counters() const { return counters_; }
+  void set_counters(const Counters& counters);
 
  private:
   struct alignas(kCacheLine) Shard {
@@ -37,17 +59,25 @@ class Trainer {
   };
 
   void fetch_rows();
+  void find_all_gradients(uint64_t step, float scale);
   void find_gradients(Shard& shard, float scale) const;
-  void update(uint64_t step);
+  void update(Rates rates);
   void average_buffers();
+  void share_buffers();
 
   ThreadPool& pool_;
   uint64_t seed_;
+  Counters counters_;
   OptimizerOptions optimizer_;
+  double decay_;
   kernels::UpdateRule table_rule_;
   kernels::UpdateRule dense_rule_;
+  Blueprint blueprint_;
   Network network_;
+  Heads training_heads_;
   std::vector<Shard> shards_;
+  /// Whether the model has been seen to draw from LibTorch's global generator.
+  bool takes_turns_ = false;
   DenseUpdater dense_updater_;
   /// One for each thread.
   std::vector<Owner> owners_;

@@ -1,41 +1,55 @@
 #pragma once
+#include <nlohmann/json.hpp>
 
-#include <optional>
-
-#include "estimator/survey.h"
-#include "fitmill/data/dataset.h"
+#include "fitmill/estimator/config.h"
+#include "fitmill/features/encoder.h"
+#include "fitmill/metrics/outcomes.h"
 
 namespace fitmill {
 
-/// The rows that a run trains on and validates on, with the encoder that was fitted to the first.
+struct Network;
+
+/// The rows that a run trains on.
 class TrainingData {
  public:
-  /// Says what it found. Throws if a file is among both `data` and `valid`.
-  TrainingData(std::span<const std::string> data, std::span<const std::string> valid,
-               const Config& config, ThreadPool& pool);
-  TrainingData(const TrainingData&) = delete;
-  TrainingData& operator=(const TrainingData&) = delete;
-  ~TrainingData() = default;
+  virtual ~TrainingData() = default;
 
-  /// Caches whatever a run of `config`, which has no setting left open, will read again.
-  void use_cache(const Config& config);
+  struct Facts {
+    /// In an epoch, or 0 if there are no epochs.
+    uint64_t rows = 0;
+    /// The labels and weights of some rows.
+    Batch sample;
+    double keys_per_row = 0;
+    std::vector<ColumnReport> columns;
+    /// What the rows come from, to tell whether a later call has the same.
+    nlohmann::json identity;
+    /// The same for a stream, which only a call that was interrupted must repeat.
+    std::string stream_identity;
+  };
 
-  [[nodiscard]] const Survey& found() const { return survey_; }
-  [[nodiscard]] const Encoder& encoder() const { return encoder_; }
-  [[nodiscard]] Dataset& training() { return training_; }
-  [[nodiscard]] const RowSet& training_rows() const { return survey_.training_rows; }
-  [[nodiscard]] Dataset& validation() { return separate_ ? *separate_ : training_; }
-  [[nodiscard]] const RowSet& validation_rows() const { return validation_rows_; }
+  [[nodiscard]] virtual const Facts& facts() const = 0;
+  [[nodiscard]] virtual const Encoder& encoder() const = 0;
 
- private:
-  void report() const;
+  /// Gets ready to feed a run of `config`, which has no setting left open.
+  virtual void start(const RunConfig& config, bool is_read_again) = 0;
 
-  Survey survey_;
-  Encoder encoder_;
-  Dataset training_;
-  std::optional<Source> separate_source_;
-  std::optional<Dataset> separate_;
-  RowSet validation_rows_;
+  /// Moves to a step, counted from 0.
+  virtual void seek(uint64_t step) = 0;
+
+  /// Gives a shard its part of the step, on any thread. At the end of the rows, all are empty.
+  virtual void take(size_t shard, Batch& out) = 0;
+};
+
+/// The rows that a model is measured on.
+class EvaluationData {
+ public:
+  virtual ~EvaluationData() = default;
+
+  /// 0 if that is not known.
+  [[nodiscard]] virtual uint64_t row_count() const = 0;
+
+  /// For each head, with the rows in an order that does not depend on the threads.
+  virtual std::vector<Outcomes> score(const Network& network) = 0;
 };
 
 }  // namespace fitmill

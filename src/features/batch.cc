@@ -51,8 +51,10 @@ void gather(const Layout& layout, std::span<const RowRef> rows, Batch& out) {
     gather_fixed(&Batch::keys, layout.field_starts.back(), rows, out);
   }
   gather_fixed(&Batch::numbers, layout.numbers, rows, out);
-  const bool labelled = !rows.empty() && !rows[0].batch->labels.empty();
-  gather_fixed(&Batch::labels, labelled ? 1 : 0, rows, out);
+  for (const auto array : {&Batch::labels, &Batch::weights}) {
+    const size_t width = rows.empty() ? 0 : (rows[0].batch->*array).size() / rows[0].batch->rows;
+    gather_fixed(array, width, rows, out);
+  }
 }
 
 }  // namespace fitmill

@@ -1,4 +1,5 @@
 #include "fitmill/features/encoder.h"
+#include "fitmill/base/settings.h"
 
 #include <algorithm>
 #include <cmath>
@@ -34,6 +35,15 @@ Encoder::Encoder(Encoding encoding) : encoding_(std::move(encoding)) {
     return;
   }
   layout_.field_starts = {0};
+  if (const auto& [shape, means, deviations] = encoding_.array; !shape.empty()) {
+    layout_.shape = shape;
+    layout_.numbers = size_of(shape);
+    for (size_t i = 0; i < layout_.numbers; ++i) {
+      shifts_.push_back(one_or_each(means, i));
+      factors_.push_back(1 / one_or_each(deviations, i));
+    }
+    return;
+  }
   const NameIndex names(encoding_.feature_names());
   for (const Feature& feature : encoding_.features) {
     const std::string& name = feature.name;
@@ -43,10 +53,14 @@ Encoder::Encoder(Encoding encoding) : encoding_(std::move(encoding)) {
     const KeySpace space(names.find(lower) == columns_.size() ? lower : name);
     Column& column = columns_.emplace_back(space, layout_.field_starts.back(), layout_.numbers);
     const size_t tokens = number != nullptr ? number->token_count() : 1;
-    if (tokens > 0) layout_.field_starts.push_back(column.first_key + tokens);
+    if (tokens > 0) {
+      layout_.field_starts.push_back(column.first_key + tokens);
+      layout_.field_names.push_back(name);
+    }
     if (number == nullptr) continue;
 
     ++layout_.numbers;
+    layout_.number_names.push_back(name);
     column.small_tokens.resize((kEmptyCell + 1) * tokens);
     for (size_t code = 0; code <= kEmptyCell; ++code) {
       const std::string cell = code == kEmptyCell ? "" : std::to_string(code);
@@ -56,13 +70,16 @@ Encoder::Encoder(Encoding encoding) : encoding_(std::move(encoding)) {
     }
   }
   layout_.fields = layout_.field_starts.size() - 1;
+  layout_.shape = {static_cast<int64_t>(layout_.numbers)};
 }
 
 void Encoder::encode(const RawRows& rows, Batch& out) const {
   out.rows = rows.count;
   out.labels.clear();
+  out.weights.clear();
   out.numbers.resize(rows.count * layout_.numbers);
   if (layout_.is_ragged()) return encode_sparse(rows, out);
+  if (!shifts_.empty()) return encode_arrays(rows, out);
 
   const size_t keys_per_row = layout_.field_starts.back();
   out.keys.resize(rows.count * keys_per_row);
@@ -106,6 +123,27 @@ void Encoder::encode_numbers(size_t feature, const NumberEncoding& number, const
           .with_hint(
               "if this marks a missing value, add it to data.null_values; if the column "
               "holds codes, add it to features.category");
+    }
+  }
+}
+
+void Encoder::encode_arrays(const RawRows& rows, Batch& out) const {
+  out.keys.clear();
+  const size_t width = layout_.numbers;
+  for (size_t row = 0; row < rows.count; ++row) {
+    const float* const from = &rows.dense[row * width];
+    float* const to = &out.numbers[row * width];
+    uint32_t infinities = 0;
+    for (size_t i = 0; i < width; ++i) {
+      const float scaled = (from[i] - shifts_[i]) * factors_[i];
+      // Masked, not branched on, so that the compiler makes SIMD of the loop.
+      to[i] =
+          std::bit_cast<float>(std::bit_cast<uint32_t>(scaled) & -uint32_t{!std::isnan(scaled)});
+      infinities |= uint32_t{std::abs(scaled) == INFINITY};
+    }
+    if (infinities != 0) {
+      throw Error(rows.locate(row), "a value is infinite, or too large for a 32-bit float")
+          .with_hint("write a missing value as NaN");
     }
   }
 }

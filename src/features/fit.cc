@@ -1,4 +1,5 @@
 #include "fitmill/features/fit.h"
+#include "features/fit_array.h"
 
 #include <fnmatch.h>
 
@@ -97,6 +98,20 @@ NumberEncoding fit_number(const Profile& profile, const FeatureOptions& options)
 
 size_t count_sparse_fields(const Sample& sample, const FeatureOptions& options) {
   const auto& starts = sample.rows.sparse.starts;
+  if (options.sparse_fields != "auto" && options.sparse_fields != "bag") {
+    const size_t count = parse<size_t>(options.sparse_fields).value_or(0);
+    if (count < 1 || count > kMostSparseFields) {
+      throw Error("features.sparse_fields: expected auto, bag or 1 to {}, got {}",
+                  kMostSparseFields, quote(options.sparse_fields));
+    }
+    for (size_t row = 0; row < sample.rows.count; ++row) {
+      if (const size_t entries = starts[row + 1] - starts[row]; entries != count) {
+        throw Error(sample.rows.locate(row), "expected {} entries, got {}", count, entries)
+            .with_hint("if rows differ in length, set features.sparse_fields=bag");
+      }
+    }
+    return count;
+  }
   const size_t length = starts[1] - starts[0];
   const auto differs = [&](uint32_t start, uint32_t end) { return end - start != length; };
   const bool is_fixed = std::ranges::adjacent_find(starts, differs) == starts.end();
@@ -124,11 +139,13 @@ void FeatureOptions::declare(Settings& settings) {
       .between(2, 4096);
   settings.add("features.exact_values", exact_values,
                "A number whose values recur is also a token as it stands.");
+  settings.add("features.sparse_fields", sparse_fields,
+               "A libsvm row is one field (`bag`), or this many fields by position. `auto` goes by "
+               "position if all sampled rows have one length.");
   settings
-      .add("features.sparse_fields", sparse_fields,
-           "A libsvm row is one field, or with `auto` one for each position if all sampled rows "
-           "have one length.")
-      .one_of({"auto", "bag"});
+      .add("features.shape", shape,
+           "Reshapes each row of an array, as `28,28` does for flat images.")
+      .between(1, kLargestArrayRow);
 }
 
 std::string_view name_of(Role role) {
@@ -138,7 +155,12 @@ std::string_view name_of(Role role) {
 
 FittedFeatures fit_features(const Sample& sample, const FeatureOptions& options, ThreadPool& pool) {
   const auto roles = given_roles(options, sample.names);
-  FittedFeatures fitted{.encoding = {.null_values = sample.null_values}};
+  FittedFeatures fitted{.encoding = {.schema = sample.schema, .null_values = sample.null_values}};
+  if (!sample.schema.shape.empty()) {
+    fitted.encoding.array = fit_array(sample, options);
+    return fitted;
+  }
+  if (!options.shape.empty()) throw Error("features.shape needs npy, npz or IDX data");
   if (!sample.rows.sparse.starts.empty()) {
     fitted.encoding.sparse_fields = count_sparse_fields(sample, options);
     fitted.keys_per_row = static_cast<double>(sample.rows.sparse.starts.back()) / sample.rows.count;

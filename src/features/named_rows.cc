@@ -1,4 +1,5 @@
 #include "fitmill/features/named_rows.h"
+#include <map>
 
 #include <cmath>
 
@@ -9,11 +10,18 @@ namespace {
 
 Location locate(size_t row) { return {fmt::format("row {}", row)}; }
 
+void expect_format(const Encoder& encoder, std::string_view format) {
+  static const std::map<std::string_view, std::string_view> rows{
+      {"csv", "named columns"}, {"libsvm", "sparse rows"}, {"array", "arrays"}};
+  if (const std::string_view own = encoder.encoding().schema.format(); own != format)
+    throw Error("this model reads {}, not {}", rows.at(own), rows.at(format));
+}
+
 }  // namespace
 
 void encode_named_rows(const Encoder& encoder, std::span<const std::string> columns,
                        std::span<const std::vector<std::string>> rows, Range some, Batch& out) {
-  if (encoder.layout().is_ragged()) throw Error("this model reads sparse rows, not named columns");
+  expect_format(encoder, "csv");
   TextTable table;
   for (size_t row = some.begin; row < some.end; ++row) {
     if (rows[row].size() != columns.size()) {
@@ -34,9 +42,21 @@ void encode_named_rows(const Encoder& encoder, std::span<const std::string> colu
   encoder.encode(raw, out);
 }
 
+void encode_array_rows(const Encoder& encoder, std::span<const float> values, Range some,
+                       Batch& out) {
+  expect_format(encoder, "array");
+  const size_t width = encoder.layout().numbers;
+  if (values.size() % width != 0)
+    throw Error("{} values do not make rows of {}", values.size(), width);
+  encoder.encode({.count = some.size(),
+                  .dense = values.subspan(some.begin * width, some.size() * width),
+                  .locate = [&](size_t row) { return locate(some.begin + row); }},
+                 out);
+}
+
 void encode_sparse_rows(const Encoder& encoder, std::span<const SparseRow> rows, Range some,
                         Batch& out) {
-  if (!encoder.layout().is_ragged()) throw Error("this model reads named columns, not sparse rows");
+  expect_format(encoder, "libsvm");
   TextTable ids;
   std::vector<float> values;
   std::vector<uint32_t> starts{0};

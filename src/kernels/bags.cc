@@ -59,7 +59,7 @@ HWY_FLATTEN void pool_backward(const Bags& bags, Pooling pooling, const In gradi
   });
 }
 
-HWY_FLATTEN void factorize(const Bags& bags, const In vectors, const Out sums, float* out) {
+HWY_FLATTEN void factorize(const Bags& bags, const In vectors, const Out sums, const Out out) {
   const uint32_t* const slots = bags.slots;
   for_each_group(bags, Pooling::kByExample,
                  [&](size_t row, size_t /*group*/, size_t begin, size_t end, auto scaled) {
@@ -72,18 +72,23 @@ HWY_FLATTEN void factorize(const Bags& bags, const In vectors, const Out sums, f
                        sum = sum + vector;
                      }
                      lanes.store(sum, sums[row] + i);
+                     if (out.width > 1) {
+                       lanes.store(pairs, out[row] + i);
+                       pairs = zero();
+                     }
                    });
-                   out[row] = hn::ReduceSum(kFloats, pairs);
+                   if (out.width == 1) *out[row] = hn::ReduceSum(kFloats, pairs);
                  });
 }
 
 HWY_FLATTEN void factorize_backward(const Bags& bags, const In vectors, const In sums,
-                                    const float* gradients, const Out vector_gradients) {
+                                    const In gradients, const Out vector_gradients) {
   const uint32_t* const slots = bags.slots;
   for_each_group(bags, Pooling::kByExample,
                  [&](size_t row, size_t /*group*/, size_t begin, size_t end, auto scaled) {
-                   const Vec gradient = splat(gradients[row]);
                    for_each_vector(vectors.width, [&](size_t i, auto lanes) {
+                     const Vec gradient = gradients.width == 1 ? splat(*gradients[row])
+                                                               : lanes.load(gradients[row] + i);
                      const Vec sum = lanes.load(sums[row] + i);
                      for (size_t at = begin; at < end; ++at) {
                        const Vec others = sum - scaled(at, lanes.load(vectors[slots[at]] + i));
@@ -114,12 +119,11 @@ void pool_backward(const Bags& bags, Pooling pooling, In gradients, Out vector_g
   HWY_DYNAMIC_DISPATCH(pool_backward)(bags, pooling, gradients, vector_gradients);
 }
 
-void factorize(const Bags& bags, In vectors, Out sums, float* out) {
+void factorize(const Bags& bags, In vectors, Out sums, Out out) {
   HWY_DYNAMIC_DISPATCH(factorize)(bags, vectors, sums, out);
 }
 
-void factorize_backward(const Bags& bags, In vectors, In sums, const float* gradients,
-                        Out vector_gradients) {
+void factorize_backward(const Bags& bags, In vectors, In sums, In gradients, Out vector_gradients) {
   HWY_DYNAMIC_DISPATCH(factorize_backward)(bags, vectors, sums, gradients, vector_gradients);
 }
 

@@ -1,4 +1,5 @@
 #include "fitmill/kernels/elementwise.h"
+#include <cmath>
 
 #include <bit>
 
@@ -72,17 +73,17 @@ void sum_tree(std::span<const float* const> terms, std::span<float> out) {
   });
 }
 
-double logistic_loss(std::span<const float> logits, const float* labels, float scale,
+double logistic_loss(std::span<const float> logits, const float* labels, const float* weights,
                      float* gradients) {
   double total = 0;
   for_each_vector(logits.size(), [&](size_t i, auto lanes) {
     const Vec logit = lanes.load(&logits[i]);
     const Vec label = lanes.load(labels + i);
+    const Vec weight = lanes.load(weights + i);
     const Vec decayed = decay(logit);
-    lanes.store((probability(logit, decayed) - label) * splat(scale), gradients + i);
+    lanes.store((probability(logit, decayed) - label) * weight, gradients + i);
     const Vec loss = hn::Max(logit, zero()) - logit * label + hn::Log1p(kFloats, decayed);
-    total += hn::MaskedReduceSum(kFloats, hn::FirstN(kFloats, std::min(kLanes, logits.size() - i)),
-                                 loss);
+    total += hn::ReduceSum(kFloats, loss * weight);
   });
   return total;
 }
@@ -103,6 +104,46 @@ bool all_finite(std::span<const float> values) {
   return hn::AllTrue(kFloats, finite);
 }
 
+void softmax(std::span<float> logits) {
+  const auto present = [&](size_t i) {
+    return hn::FirstN(kFloats, std::min(kLanes, logits.size() - i));
+  };
+  Vec highest = splat(-INFINITY);
+  for_each_vector(logits.size(), [&](size_t i, auto lanes) {
+    highest = hn::IfThenElse(present(i), hn::Max(highest, lanes.load(&logits[i])), highest);
+  });
+  highest = hn::MaxOfLanes(kFloats, highest);
+  Vec sum = zero();
+  for_each_vector(logits.size(), [&](size_t i, auto lanes) {
+    const Vec power = hn::IfThenElseZero(present(i), decay(lanes.load(&logits[i]) - highest));
+    lanes.store(power, &logits[i]);
+    sum = sum + power;
+  });
+  sum = hn::SumOfLanes(kFloats, sum);
+  for_each_vector(logits.size(), [&](size_t i, auto lanes) {
+    lanes.store(lanes.load(&logits[i]) / sum, &logits[i]);
+  });
+}
+
+HWY_FLATTEN void multiply_add(const In a, const In b, const In c, const Out out) {
+  for (size_t row = 0; row < out.count; ++row) {
+    for_each_vector(out.width, [&](size_t i, auto lanes) {
+      const Vec term = c.data == nullptr ? zero() : lanes.load(c[row] + i);
+      lanes.store(hn::MulAdd(lanes.load(a[row] + i), lanes.load(b[row] + i), term), out[row] + i);
+    });
+  }
+}
+
+HWY_FLATTEN void sum_products(const In a, const In b, float* sums) {
+  std::fill_n(sums, a.width, 0.0F);
+  for (size_t row = 0; row < a.count; ++row) {
+    for_each_vector(a.width, [&](size_t i, auto lanes) {
+      lanes.store(hn::MulAdd(lanes.load(a[row] + i), lanes.load(b[row] + i), lanes.load(sums + i)),
+                  sums + i);
+    });
+  }
+}
+
 }  // namespace
 }  // namespace fitmill::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -118,6 +159,9 @@ HWY_EXPORT(sum_tree);
 HWY_EXPORT(logistic_loss);
 HWY_EXPORT(sigmoid);
 HWY_EXPORT(all_finite);
+HWY_EXPORT(softmax);
+HWY_EXPORT(multiply_add);
+HWY_EXPORT(sum_products);
 
 void relu_backward(In gradients, In activations, Out out, float* sums) {
   HWY_DYNAMIC_DISPATCH(relu_backward)(gradients, activations, out, sums);
@@ -137,14 +181,20 @@ void sum_tree(std::span<const float* const> terms, std::span<float> out) {
   HWY_DYNAMIC_DISPATCH(sum_tree)(terms, out);
 }
 
-double logistic_loss(std::span<const float> logits, const float* labels, float scale,
+double logistic_loss(std::span<const float> logits, const float* labels, const float* weights,
                      float* gradients) {
-  return HWY_DYNAMIC_DISPATCH(logistic_loss)(logits, labels, scale, gradients);
+  return HWY_DYNAMIC_DISPATCH(logistic_loss)(logits, labels, weights, gradients);
 }
 
 void sigmoid(std::span<float> logits) { HWY_DYNAMIC_DISPATCH(sigmoid)(logits); }
 
 bool all_finite(std::span<const float> values) { return HWY_DYNAMIC_DISPATCH(all_finite)(values); }
+
+void softmax(std::span<float> logits) { HWY_DYNAMIC_DISPATCH(softmax)(logits); }
+
+void multiply_add(In a, In b, In c, Out out) { HWY_DYNAMIC_DISPATCH(multiply_add)(a, b, c, out); }
+
+void sum_products(In a, In b, float* sums) { HWY_DYNAMIC_DISPATCH(sum_products)(a, b, sums); }
 
 }  // namespace fitmill::kernels
 #endif

@@ -199,7 +199,7 @@ void multiply_by_column(In a, const float* column, Out out, const MatmulOptions&
 void matmul(In a, In b, Out out, const MatmulOptions& options) {
   const size_t depth = options.transpose_a ? a.count : a.width;
   // Tiles would waste all lanes but one on a result of one column.
-  if (out.width == 1 && !options.transpose_b && b.stride == 1) {
+  if (out.width == 1 && !options.transpose_b && b.stride == 1 && !options.accumulate) {
     if (!options.transpose_a) return multiply_by_column(a, b.data, out, options);
     if (out.count > 1 && out.stride == 1 && options.bias == nullptr) {
       return HWY_NAMESPACE::matmul({b.data, 1, depth, depth}, a,
@@ -231,7 +231,9 @@ void matmul(In a, In b, Out out, const MatmulOptions& options) {
           .live = &live,
           .panel = panel_of(b, options.transpose_b, part, columns, out.count > 2 * kTileRows),
           .columns = columns.size(),
-          .start = pass == 0 ? bias : In{.data = target.data, .stride = target.stride},
+          .start = pass == 0 && !options.accumulate
+                       ? bias
+                       : In{.data = target.data, .stride = target.stride},
           .out = target,
           .relu = options.relu && pass + 1 == passes,
       };

@@ -8,6 +8,8 @@
 #define HWY_TARGET_INCLUDE "kernels/optimizer.cc"
 #include <hwy/foreach_target.h>
 
+#include <hwy/contrib/math/math-inl.h>
+
 #include "kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -136,6 +138,31 @@ HWY_FLATTEN void update_rows(const UpdateRule& rule, std::span<float* const> row
   });
 }
 
+HWY_FLATTEN void catch_up_rows(const UpdateRule& rule, std::span<float* const> rows, size_t width,
+                               float clock) {
+  constexpr size_t kRowsAhead = 16;
+  const size_t stamp = width * (1 + state_count(rule.optimizer));
+  const bool is_adaptive = rule.optimizer != Optimizer::kMomentum;
+  for (size_t n = 0; n < rows.size(); ++n) {
+    if (n + kRowsAhead < rows.size())
+      prefetch<Access::kWrite>(rows[n + kRowsAhead], (stamp + 1) * sizeof(float));
+    float* const row = rows[n];
+    const Vec elapsed = splat(row[stamp] - clock);
+    row[stamp] = clock;
+    for_each_vector(width, [&](size_t i, auto lanes) {
+      // The last state is the squared gradients, which set each weight's own rate.
+      const Vec state = lanes.load(row + stamp - width + i);
+      const Vec exponent =
+          is_adaptive ? elapsed / (hn::Sqrt(state) + splat(rule.epsilon)) : elapsed;
+      const Vec factor =
+          hn::Exp(kFloats, hn::Max(hn::IfThenZeroElse(state == zero(), exponent), splat(-30)));
+      const Vec weight = lanes.load(row + i) * factor;
+      lanes.store(hn::IfThenZeroElse(hn::Abs(weight) < splat(1e-20F), weight),
+                  row + i);  // Never denormal.
+    });
+  }
+}
+
 }  // namespace
 }  // namespace fitmill::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -145,6 +172,7 @@ namespace fitmill::kernels {
 
 HWY_EXPORT(update_dense);
 HWY_EXPORT(update_rows);
+HWY_EXPORT(catch_up_rows);
 
 void update_dense(const UpdateRule& rule, std::span<float> weights, float* state,
                   size_t state_stride, const float* a, const float* b) {
@@ -154,6 +182,18 @@ void update_dense(const UpdateRule& rule, std::span<float> weights, float* state
 void update_rows(const UpdateRule& rule, std::span<float* const> rows, const GradientTerms* terms,
                  std::span<const ColumnGradients> columns) {
   HWY_DYNAMIC_DISPATCH(update_rows)(rule, rows, terms, columns);
+}
+
+void catch_up_rows(const UpdateRule& rule, std::span<float* const> rows, size_t width,
+                   float clock) {
+  HWY_DYNAMIC_DISPATCH(catch_up_rows)(rule, rows, width, clock);
+}
+
+double decay_of_step(const UpdateRule& rule, double l2) {
+  const double decay = rule.learning_rate * l2;
+  if (rule.optimizer == Optimizer::kAdam)
+    return decay * std::sqrt(1 - std::pow(rule.beta2, rule.step));
+  return rule.optimizer == Optimizer::kMomentum ? decay / (1 - rule.momentum) : decay;
 }
 
 }  // namespace fitmill::kernels

@@ -9,12 +9,6 @@
 namespace fitmill {
 namespace {
 
-at::Tensor zeros_like(const at::Tensor& tensor) {
-  at::Tensor zeros = scratch(tensor.sizes());
-  std::ranges::fill(floats_of(zeros), 0.0F);
-  return zeros;
-}
-
 at::Tensor pool(const kernels::Bags& bags, kernels::Pooling pooling, const at::Tensor& vectors,
                 const at::Tensor& extra) {
   const int64_t rows = bags.examples;
@@ -33,10 +27,21 @@ at::Tensor pool(const kernels::Bags& bags, kernels::Pooling pooling, const at::T
   }
 
   return record(result, inputs, [=](const at::Tensor& gradient) {
-    std::vector gradients{zeros_like(vectors)};
+    std::vector gradients{zeroed_scratch(vectors.sizes())};
     kernels::pool_backward(bags, pooling, in(gradient), out(gradients[0]));
     if (extra.defined()) gradients.push_back(gradient.narrow(1, width, extra.size(1)));
     return gradients;
+  });
+}
+
+at::Tensor factorize(const kernels::Bags& bags, const at::Tensor& vectors, int64_t columns) {
+  const at::Tensor sums = scratch({static_cast<int64_t>(bags.examples), vectors.size(1)});
+  const at::Tensor result = scratch({sums.size(0), columns});
+  kernels::factorize(bags, in(vectors), out(sums), out(result));
+  return record(result, {vectors}, [=](const at::Tensor& gradient) {
+    const at::Tensor gradients = zeroed_scratch(vectors.sizes());
+    kernels::factorize_backward(bags, in(vectors), in(sums), in(gradient), out(gradients));
+    return std::vector{gradients};
   });
 }
 
@@ -50,18 +55,17 @@ at::Tensor Embedding::sum(const Input& input) const {
   return pool(input.bags(), kernels::Pooling::kByExample, input.vectors()[number_], {});
 }
 
+at::Tensor Embedding::by_field(const Input& input) const {
+  return concat(input).view(
+      {input.numbers().size(0), static_cast<int64_t>(input.bags().fields), width_});
+}
+
 at::Tensor Embedding::pair_sum(const Input& input) const {
-  const kernels::Bags& bags = input.bags();
-  const at::Tensor& vectors = input.vectors()[number_];
-  const at::Tensor sums = scratch({static_cast<int64_t>(bags.examples), vectors.size(1)});
-  const at::Tensor result = scratch({sums.size(0), 1});
-  kernels::factorize(bags, in(vectors), out(sums), floats_of(result).data());
-  return record(result, {vectors}, [=](const at::Tensor& gradient) {
-    const at::Tensor gradients = zeros_like(vectors);
-    kernels::factorize_backward(bags, in(vectors), in(sums),
-                                floats_of(gradient.contiguous()).data(), out(gradients));
-    return std::vector{gradients};
-  });
+  return factorize(input.bags(), input.vectors()[number_], 1);
+}
+
+at::Tensor Embedding::pair_products(const Input& input) const {
+  return factorize(input.bags(), input.vectors()[number_], width_);
 }
 
 }  // namespace fitmill

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "fitmill/kernels/gather.h"
 #include "fitmill/models/tensors.h"
 
 namespace fitmill {
 
-void Input::load(const Layout& layout, const Table& table, const Batch& batch,
-                 uint64_t noise_seed) {
-  noise_ = Random(noise_seed);
+void Input::load(const Layout& layout, const Table& table, const Batch& batch) {
   distinct_.assign(batch.keys);
   bags_ = {
       .examples = batch.rows,
@@ -33,7 +30,7 @@ void Input::look_up(const Table& table) {
   table.find(distinct_.keys(), rows_);
   std::vector<kernels::Out> matrices(vectors_.size());
   std::ranges::transform(vectors_, matrices.begin(), out);
-  kernels::gather_rows(rows_, matrices);
+  table.read(rows_, matrices);
 }
 
 const uint32_t* Input::regular_starts(const Layout& layout, size_t rows) {

@@ -1,4 +1,5 @@
 #include "fitmill/models/operations.h"
+#include "fitmill/kernels/attention.h"
 
 #include <array>
 
@@ -55,6 +56,7 @@ at::Tensor dense(const at::Tensor& x, const at::Tensor& weight, const at::Tensor
 }
 
 at::Tensor seeded_dropout(const at::Tensor& x, float rate, uint64_t seed) {
+  if (rate == 0) return x;
   const auto apply = [=](const at::Tensor& values) {
     at::Tensor result = scratch(values.sizes());
     kernels::dropout(in(values), rate, seed, out(result));
@@ -76,6 +78,62 @@ at::Tensor pairwise_dots(const at::Tensor& x, int64_t width) {
     const at::Tensor gradients = scratch((*inputs).sizes());
     kernels::pairwise_dots_backward(in(*inputs), width, in(gradient), out(gradients));
     return std::vector{gradients};
+  });
+}
+
+at::Tensor multiply_add(const at::Tensor& a, const at::Tensor& b, const at::Tensor& c) {
+  std::vector operands{with_dense_rows(a), with_dense_rows(b)};
+  if (c.defined()) operands.push_back(with_dense_rows(c));
+  const bool is_shared = b.size(0) != a.size(0);
+  if (b.size(1) != a.size(1) || (is_shared && b.size(0) != 1) ||
+      (c.defined() && c.sizes() != a.sizes()))
+    throw Error("multiply_add: the sizes of the matrices differ");
+  const auto times = [](const at::Tensor& left, const at::Tensor& right, kernels::In plus = {}) {
+    kernels::In factors = in(right);
+    if (factors.count == 1) factors.stride = 0;
+    at::Tensor product = scratch(left.sizes());
+    kernels::multiply_add(in(left), factors, plus, out(product));
+    return product;
+  };
+  const at::Tensor result =
+      times(operands[0], operands[1], c.defined() ? in(operands[2]) : kernels::In());
+  return record(result, operands,
+                [=, left = Kept(operands[0]), right = Kept(operands[1]),
+                 has_term = c.defined()](const at::Tensor& gradient) {
+                  std::vector gradients{times(gradient, *right), is_shared
+                                                                     ? scratch((*right).sizes())
+                                                                     : times(gradient, *left)};
+                  if (is_shared)
+                    kernels::sum_products(in(gradient), in(*left), floats_of(gradients[1]).data());
+                  if (has_term) gradients.push_back(gradient);
+                  return gradients;
+                });
+}
+
+at::Tensor attend_to_pairs(const at::Tensor& x, const at::Tensor& weight, const at::Tensor& bias,
+                           const at::Tensor& query) {
+  const std::array operands{with_dense_rows(x), with_dense_rows(weight), bias.contiguous(),
+                            query.contiguous()};
+  const int64_t width = weight.size(0);
+  if (width < 1 || x.size(1) < 2 * width || x.size(1) % width != 0 ||
+      bias.numel() != weight.size(1) || query.numel() != weight.size(1)) {
+    throw Error(
+        "attend_to_pairs: {} columns, {} biases and a query of {} do not fit a weight of {} by {}",
+        x.size(1), bias.numel(), query.numel(), width, weight.size(1));
+  }
+  const kernels::Attention attention{in(operands[1]), floats_of(operands[2]).data(),
+                                     floats_of(operands[3]).data()};
+  const at::Tensor result = scratch({x.size(0), width});
+  kernels::attend_to_pairs(in(operands[0]), attention, out(result));
+  return record(result, operands, [=, inputs = Kept(operands[0])](const at::Tensor& gradient) {
+    std::vector gradients{scratch((*inputs).sizes())};
+    for (const at::Tensor& operand : std::span(operands).subspan(1))
+      gradients.push_back(zeroed_scratch(operand.sizes()));
+    kernels::attend_to_pairs_backward(
+        in(*inputs), attention, in(gradient),
+        {out(gradients[0]), out(gradients[1]), floats_of(gradients[2]).data(),
+         floats_of(gradients[3]).data()});
+    return gradients;
   });
 }
 

@@ -1,4 +1,6 @@
 #include "fitmill/models/tensors.h"
+#include <ATen/CPUGeneratorImpl.h>
+#include <algorithm>
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/Parallel.h>
@@ -52,12 +54,30 @@ class BlockPool final : public c10::Allocator, public std::enable_shared_from_th
   std::array<std::vector<std::byte*>, 65> free_;
 };
 
+std::recursive_mutex& scope_mutex() {
+  static std::recursive_mutex mutex;
+  return mutex;
+}
+
+template <class Action>
+auto with_generator(const Action& action) {
+  at::Generator generator = at::detail::getDefaultCPUGenerator();
+  const std::scoped_lock lock(generator.mutex());
+  return action(generator);
+}
+
 }  // namespace
 
 at::Tensor scratch(at::IntArrayRef sizes) {
   thread_local const auto pool = std::make_shared<BlockPool>();
   return at::detail::empty_generic(sizes, pool.get(), c10::DispatchKeySet(c10::DispatchKey::CPU),
                                    at::kFloat, std::nullopt);
+}
+
+at::Tensor zeroed_scratch(at::IntArrayRef sizes) {
+  at::Tensor zeros = scratch(sizes);
+  std::ranges::fill(floats_of(zeros), 0.0F);
+  return zeros;
 }
 
 at::Tensor with_dense_rows(const at::Tensor& matrix) {
@@ -98,6 +118,19 @@ ShardScope::~ShardScope() {
 #ifdef __x86_64__
   _mm_setcsr(old_control_);
 #endif
+}
+
+at::Tensor generator_state() {
+  return with_generator([](at::Generator& generator) { return generator.get_state(); });
+}
+
+GeneratorScope::GeneratorScope(uint64_t seed)
+    : lock_(scope_mutex()), old_state_(generator_state()) {
+  with_generator([&](at::Generator& generator) { generator.set_current_seed(seed); });
+}
+
+GeneratorScope::~GeneratorScope() {
+  with_generator([&](at::Generator& generator) { generator.set_state(old_state_); });
 }
 
 }  // namespace fitmill

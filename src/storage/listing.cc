@@ -17,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-int64_t nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
-
 // Such as _SUCCESS and .part-0.crc, which Spark and Hadoop leave beside their output.
 bool is_marker(const fs::path& path) {
   const std::string name = path.filename();
@@ -59,7 +57,7 @@ FileInfo stat_file(const std::string& path) {
   return {.path = path,
           .size = static_cast<uint64_t>(status.st_size),
           .modified_ns = nanoseconds(status.st_mtim),
-          .changed_ns = nanoseconds(status.st_ctim),
+
           .device = status.st_dev,
           .inode = status.st_ino};
 }

@@ -24,8 +24,8 @@ class Bundle : public EstimatorTest {
 };
 
 TEST_F(Bundle, ScoresAlikeAsAModelDirAFolderAndAnArchive) {
-  export_model(path("m"), path("a.tar.gz"));
-  export_model(path("a.tar.gz"), path("b.tar.gz"));
+  Predictor(path("m")).export_to(path("a.tar.gz"));
+  Predictor(path("a.tar.gz")).export_to(path("b.tar.gz"));
   EXPECT_EQ(score("m/best"), score("m"));
   EXPECT_EQ(score("a.tar.gz"), score("m"));
   EXPECT_TRUE(contents_of(path("a.tar.gz")) == contents_of(path("b.tar.gz")));
@@ -59,12 +59,13 @@ TEST_F(Bundle, ALaterFormatIsRefusedByName) {
 
 TEST_F(Bundle, ExportChecksEveryByte) {
   write(weights_of("m"), contents_of(weights_of("m")) + "more");
-  EXPECT_THAT(error_of([&] { export_model(path("m"), path("a.tar.gz")); }), HasSubstr("checksum"));
+  EXPECT_THAT(error_of([&] { Predictor(path("m")).export_to(path("a.tar.gz")); }),
+              HasSubstr("checksum"));
   EXPECT_FALSE(std::filesystem::exists(path("a.tar.gz")));
 }
 
 TEST_F(Bundle, FuzzedFilesLoadOrAreRefused) {
-  export_model(path("m"), path("a.tar.gz"));
+  Predictor(path("m")).export_to(path("a.tar.gz"));
   Random random(1);
   for (const std::string& file :
        {path("m/best/manifest.json"), weights_of("m"), path("a.tar.gz")}) {

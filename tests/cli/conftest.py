@@ -1,5 +1,6 @@
 """Runs the built programs as a user would."""
 
+import csv
 import json
 import os
 import subprocess
@@ -30,6 +31,11 @@ class Fitmill:
         assert result.stdout == ""
         return result.stderr
 
+    def table(self, *arguments):
+        """The columns that `predict` writes, as text."""
+        header, *rows = csv.reader(self("predict", *arguments).stdout.splitlines())
+        return dict(zip(header, np.array(rows).T, strict=True))
+
     def probabilities(self, *arguments):
         header, *lines = self("predict", *arguments).stdout.splitlines()
         assert header == "probability"
@@ -43,13 +49,21 @@ def fitmill(tmp_path, monkeypatch):
     return Fitmill()
 
 
+def required(folder, reason):
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return folder
+
+
 @pytest.fixture
 def public_data():
-    folder = ROOT.parent / "shared/data"
-    if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("the public data sets are not in ../shared/data")
-    return folder
+    return required(ROOT.parent / "shared/data", "the public data sets are not in ../shared/data")
+
+
+@pytest.fixture
+def fashion_mnist():
+    folder = Path("/usr/share/datasets/fashion-mnist")
+    return required(folder, "Debian's package dataset-fashion-mnist is not installed")
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ features: {bins: [], exact_values: false, scaling: log}
 optimizer: {learning_rate: 0.05, warmup_steps: 0}
 train: {epochs: 3, batch_size: 300, shuffle: false, shards: 3}
 valid: {fraction: 0}
+model: {embedding_decay: 0}
 """
 
 
@@ -31,7 +32,7 @@ def test_logistic_regression_trains_as_in_pytorch(fitmill, clicks, name):
     fitmill(
         "train", "clicks.csv", "--label", "click", "--model", "lr", "--model-dir", "m", *settings
     )
-    offset = json.loads(Path("m/best/manifest.json").read_text())["head"]["offset"]
+    offset = json.loads(Path("m/best/manifest.json").read_text())["heads"][0]["offsets"][0]
 
     rows = [line.split(",") for line in clicks[1:]]
     x = torch.tensor(
@@ -63,3 +64,41 @@ def test_weights_are_ordinary_safetensors(fitmill, model):
         sum(a.size for name, a in arrays.items() if not name.startswith("table."))
         == summary["dense_weights"]
     )
+
+
+@pytest.mark.parametrize("decay", [0, 0.003])
+def test_decay_acts_on_untouched_rows_as_l2_on_the_whole_table_does(fitmill, decay):
+    # The rare site is in the first steps alone, and must shrink through all the others.
+    sites = [row % 2 if row < 200 else 0 for row in range(4000)]
+    labels = [int(site == 1 or row % 5 < 2) for row, site in enumerate(sites)]
+    lines = (
+        f"{'rare' if site else 'common'},{label}" for site, label in zip(sites, labels, strict=True)
+    )
+    Path("rows.csv").write_text("\n".join(["site,click", *lines]))
+    Path("config.yaml").write_text(CONFIG)
+    settings = ["train.epochs=1", "train.batch_size=20", f"model.embedding_decay={decay}"]
+    fitmill(
+        "train",
+        "rows.csv",
+        "--label=click",
+        "--model=lr",
+        "--model-dir=m",
+        "--config=config.yaml",
+        *(f"--set={s}" for s in settings),
+    )
+
+    weights, bias = torch.zeros(2, requires_grad=True), torch.zeros(1, requires_grad=True)
+    optimizer = OPTIMIZERS["adagrad"](
+        [{"params": [weights], "weight_decay": decay}, {"params": [bias]}]
+    )
+    offset = float(np.log((sum(labels) + 0.5) / (4000.5 - sum(labels))))
+    for x, y in zip(
+        torch.tensor(sites).split(20), torch.tensor(labels).float().split(20), strict=True
+    ):
+        optimizer.zero_grad()
+        torch.nn.functional.binary_cross_entropy_with_logits(
+            weights[x] + bias + offset, y
+        ).backward()
+        optimizer.step()
+    expected = (weights + bias + offset).sigmoid().tolist()
+    assert fitmill.probabilities("m", "rows.csv")[:2] == pytest.approx(expected, abs=3e-4)

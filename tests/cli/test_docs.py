@@ -11,10 +11,7 @@ def test_the_settings_page_is_current(fitmill):
 
 
 def test_the_cpp_example_scores_as_the_command_line_does(fitmill, clicks):
-    example = fitmill.program.with_name("fitmill-example")
-    output = subprocess.run(
-        [example, "clicks.csv", "m"], capture_output=True, text=True, check=True
-    ).stdout
+    output = run_example(fitmill, "train-and-predict", "clicks.csv", "m")
     Path("two.csv").write_text("site,hour\nnews,9\ngames,\n")
     assert list(map(float, output.split())) == pytest.approx(
         fitmill.probabilities("m", "two.csv"), abs=1e-5
@@ -39,3 +36,39 @@ def test_each_benchmark_workload_trains_on_every_row_once(fitmill, name):
     )
     assert [epoch["rows"] for epoch in report["epochs"]] == [1500]
     assert [column["role"] for column in report["columns"]] == ["number"] * 13 + ["category"] * 26
+
+
+def run_example(fitmill, name, *arguments):
+    command = [fitmill.program.with_name(f"example-{name}"), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_the_custom_model_is_one_model_as_a_program_and_as_a_plug_in(fitmill, clicks):
+    assert len((fitmill.root / "examples/custom_model.cc").read_text().splitlines()) < 60
+    plugin = ["--plugin", fitmill.root / "build/lib/my_deepfm.so"]
+    output = run_example(fitmill, "custom-model", "clicks.csv", "a")
+    fitmill(
+        "train",
+        "clicks.csv",
+        "--label=click",
+        "--model-dir=b",
+        "--set=params.layers=64,32",
+        *plugin,
+    )
+    assert Path("a/best/manifest.json").read_text() == Path("b/best/manifest.json").read_text()
+
+    fitmill("export", "b", "-o", "b.tar.gz", *plugin)
+    auc = fitmill.json("evaluate", "b.tar.gz", "clicks.csv", *plugin)["auc"]
+    assert auc > 0.75
+    assert output.split()[2:4] == ["AUC", f"{auc:.4f}"]
+    assert len(fitmill.probabilities("b", "clicks.csv", *plugin)) == 2001
+    assert "name its library with --plugin" in fitmill.error("predict", "b", "clicks.csv")
+    assert "cannot load the plug-in" in fitmill.error(
+        "predict", "b", "clicks.csv", "--plugin=clicks.csv"
+    )
+
+
+def test_the_custom_input_trains_until_its_hook_is_content(fitmill):
+    steps, _, _, accuracy = run_example(fitmill, "custom-input", "m").split()
+    assert int(steps) < 10_000
+    assert float(accuracy) > 0.98

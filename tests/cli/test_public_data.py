@@ -13,17 +13,21 @@ def test_adult_reaches_its_target_and_scikit_learn_agrees(fitmill, public_data):
     labels = np.array([">50K" in line for line in test.read_text().splitlines() if "," in line])
 
     assert result["auc"] >= 0.92
-    assert result == pytest.approx(
-        {
-            "rows": 16281,
-            "positives": labels.sum(),
-            "auc": metrics.roc_auc_score(labels, scores),
-            "log_loss": metrics.log_loss(labels, scores),
-            "accuracy": metrics.accuracy_score(labels, scores > 0.5),
-            "calibration": scores.mean() / labels.mean(),
-        },
-        abs=1e-6,
-    )
+    expected = {
+        "rows": 16281,
+        "positives": labels.sum(),
+        "auc": metrics.roc_auc_score(labels, scores),
+        "log_loss": metrics.log_loss(labels, scores),
+        "accuracy": metrics.accuracy_score(labels, scores > 0.5),
+        "calibration": scores.mean() / labels.mean(),
+    }
+    assert {name: result[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_adult_example_beats_lightgbm(fitmill, public_data):
+    config = fitmill.root / "examples/adult.yaml"
+    fitmill("train", public_data / "adult/adult.data", "--config", config, "--model-dir", "m")
+    assert fitmill.json("evaluate", "m", public_data / "adult/adult.test")["auc"] > 0.9276
 
 
 def test_adult_sorted_by_label_trains_as_well(fitmill, public_data, tmp_path):

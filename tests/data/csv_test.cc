@@ -84,7 +84,7 @@ TEST_F(Csv, WhatIsNotATableIsRefusedByName) {
 }
 
 TEST_F(Csv, ColumnsWithNoHeaderAreNumbered) {
-  options.label = "c0";
+  options.label = {"c0"};
   EXPECT_EQ(read("1,c0\n0,b\n"), (Cells{{"c0", "c1"}, {"1", "c0"}, {"0", "b"}}));
   EXPECT_EQ(read("yes,a\nno,b\n").size(), 3);
   options.names = {"y", "site"};
@@ -101,11 +101,11 @@ TEST_F(Csv, FilesMayOrderTheirColumnsDifferentlyOrBeEmpty) {
 }
 
 TEST_F(Csv, AFileToScoreMayLackTheLabelButNothingElse) {
-  const Encoding trained{.schema = {{"y", "a", "b"}}, .labels = {"y", "0", "1"}};
+  const Encoding trained{.schema = {{"y", "a", "b"}}, .targets = {{Labels{"y", {"0", "1"}}}}};
   EXPECT_EQ(read("p,7\n,\n", &trained), (Cells{{"a", "b"}, {"p", "7"}, {"", ""}}));
   EXPECT_THAT(error_in("1,7\n0,8\n", &trained), HasSubstr("not clear which is which"));
 
-  const Encoding headed{.schema = {{"y", "a", "b"}, true}, .labels = trained.labels};
+  const Encoding headed{.schema = {{"y", "a", "b"}, true}, .targets = trained.targets};
   EXPECT_THAT(error_in("1,p,7\n", &headed), HasSubstr("data.header=false"));
 }
 

@@ -37,7 +37,7 @@ struct DataTest : InFolder {
     return error_of([&] { read(text, trained); });
   }
 
-  DataOptions options{.label = "y"};
+  DataOptions options{.label = {"y"}};
   ThreadPool pool{3};
 };
 

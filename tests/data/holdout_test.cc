@@ -87,7 +87,7 @@ TEST_F(HoldoutTest, TheSampleSpansTheDataAndLeavesOutTheHoldout) {
 
 TEST_F(HoldoutTest, AClassTooRareForTheSampleIsStillFound) {
   const Source source = table(500'000, [](size_t row) { return row == 400'001 ? "1,a" : "0,a"; });
-  EXPECT_EQ(find_labels(source, RowSet::all(500'000), options).positive, "1");
+  EXPECT_EQ(find_targets(source, RowSet::all(500'000), options).labels.at(0).classes.at(1), "1");
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ struct InfeedTest : DataTest {
 
   /// Each step's rows.
   std::vector<Numbers> feed(Order order, size_t epoch, const RowSet* some = nullptr) {
-    Dataset dataset(*source, encoder, {"y", "0", "1"}, pool.size());
+    Dataset dataset(*source, encoder, {{Labels{"y", {"0", "1"}}}}, pool.size());
     dataset.use_cache({path("cache"), cache_gigabytes}, true);
     const RowSet all = RowSet::all(source->row_count());
     Infeed infeed(dataset, some != nullptr ? *some : all, order, pool);
@@ -52,7 +52,7 @@ TEST_F(InfeedTest, AnEpochGivesEachChosenRowOnce) {
   RowSet chosen(70'001);
   Numbers expected;
   for (size_t row = 0; row < 70'001; ++row) {
-    if (row % 7 == 0 || row / 1000 == 5) continue;
+    if (row % 7 == 0 || row / 1000 == 5 || (row / 1000 == 9 && row % 10 != 1)) continue;
     chosen.insert(row);
     expected.push_back(row);
   }

@@ -26,7 +26,7 @@ TEST_F(Libsvm, ABadEntryNamesFileLineAndValue) {
 }
 
 TEST_F(Libsvm, ATableWithTimesIsNotMistakenForIt) {
-  options.label = "c0";
+  options.label = {"c0"};
   EXPECT_FALSE(open("1\t12:30\tnews\n0\t13:00\tgames\n").schema().is_sparse);
   EXPECT_FALSE(open("12:30,1\n13:00,0\n").schema().is_sparse);
 }

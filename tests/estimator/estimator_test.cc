@@ -16,9 +16,22 @@ TEST_F(EstimatorTest, EveryModelLearnsWithEveryOptimizer) {
       train(model + optimizer, {"model.name=" + model, "optimizer.name=" + optimizer,
                                 "train.epochs=4", "valid.every_steps=100"});
       // The planted model scores 0.87, and the price alone 0.62.
-      EXPECT_GT(evaluate(Predictor(path(model + optimizer)), {test}).auc, 0.8)
+      EXPECT_GT(evaluate(Predictor(path(model + optimizer)), {test})["auc"], 0.8)
           << model << " " << optimizer;
     }
+  }
+}
+
+TEST_F(EstimatorTest, TheOtherModelsLearnAlikeOnAnyThreads) {
+  const std::string test = write("test.csv", clicks_csv(1000, 2));
+  for (const std::string model :
+       {"nfm", "afm", "ccpm", "wide_deep", "dcn_v2", "final_mlp", "mlp"}) {
+    for (const std::string threads : {"1", "3"}) {
+      train(model + threads, {"model.name=" + model, "train.threads=" + threads, "train.shards=3",
+                              "train.epochs=2", "model.dropout=0.1", "valid.every_steps=100"});
+    }
+    EXPECT_GT(evaluate(Predictor(path(model + "1")), {test})["auc"], 0.8) << model;
+    EXPECT_EQ(manifest_of(model + "1"), manifest_of(model + "3")) << model;
   }
 }
 
@@ -41,10 +54,16 @@ TEST_F(EstimatorTest, ThreadsAndTheCacheChangeNoBit) {
 
 TEST_F(EstimatorTest, SeedAndRegularisersEachChangeTheModel) {
   std::set<std::string> results;
-  const std::vector<std::string> changes{"train.seed=0",       "train.seed=1",
-                                         "model.dropout=0.1",  "model.batch_norm=true",
-                                         "model.l2=0.01",      "model.embedding_l2=0.01",
-                                         "train.shuffle=false"};
+  const std::vector<std::string> changes{"train.seed=0",
+                                         "train.seed=1",
+                                         "model.dropout=0.1",
+                                         "model.batch_norm=true",
+                                         "model.l2=0.01",
+                                         "model.embedding_l2=0.01",
+                                         "train.shuffle=false",
+                                         "model.embedding_decay=0",
+                                         "optimizer.schedule=cosine",
+                                         "train.negative_rate=0.5"};
   for (const std::string& change : changes) {
     train(change, {change, "train.max_steps=20"});
     results.insert(contents_of(weights_of(change)));
@@ -56,7 +75,7 @@ TEST_F(EstimatorTest, ShardsOfOneRowOrNoneAreWeightedRightly) {
   const auto loss_with = [&](const std::string& shards) {
     return train(shards, {"train.shards=" + shards, "train.batch_size=3", "train.shuffle=false",
                           "train.max_steps=50", "optimizer.name=momentum"})
-        .best.validation->log_loss;
+        .best.validation.value()["log_loss"];
   };
   const double whole = loss_with("1");
   EXPECT_NEAR(loss_with("2"), whole, 1e-5);
@@ -69,12 +88,12 @@ TEST_F(EstimatorTest, ShardsOfOneRowOrNoneAreWeightedRightly) {
 
 TEST_F(EstimatorTest, StopsEarlyAndKeepsTheBestModel) {
   const std::string valid = write("valid.csv", clicks_csv(1000, 2));
-  Estimator estimator(path("m"), {.data = {.label = "click"}, .cache = {path("cache")}});
-  const TrainReport report = estimator.train({write("train.csv", clicks_csv(3000, 1))}, {valid});
+  Estimator estimator(config_for("m"));
+  const TrainReport report = estimator.train_and_evaluate({training_file()}, {valid});
   EXPECT_TRUE(report.stopped_early);
   EXPECT_LT(report.best.step, report.steps);
   EXPECT_EQ(report.training_rows, 3000);
-  EXPECT_EQ(estimator.evaluate({valid}).log_loss, report.best.validation->log_loss);
+  EXPECT_EQ(estimator.evaluate({valid})["log_loss"], report.best.validation.value()["log_loss"]);
   EXPECT_TRUE(estimator.predictor().run().finished);
 }
 
@@ -88,7 +107,7 @@ TEST_F(EstimatorTest, DefaultsDoNotExplodeOnVeryWideRows) {
     text += '\n';
   }
   write("train.csv", text);
-  EXPECT_LT(train("m", {"model.name=fm", "train.epochs=3"}).best.validation->log_loss,
+  EXPECT_LT(train("m", {"model.name=fm", "train.epochs=3"}).best.validation.value()["log_loss"],
             std::numbers::ln2);
 }
 
@@ -105,16 +124,16 @@ TEST_F(EstimatorTest, ANanLeavesTheLastGoodModelUnfinished) {
   EXPECT_THAT(error, HasSubstr("NaN or infinite"));
   EXPECT_THAT(logged(), HasSubstr("kept, marked unfinished"));
   EXPECT_FALSE(Predictor(path("m")).run().finished);
-  EXPECT_THAT(error_of([&] { export_model(path("m"), path("m.tar.gz")); }),
+  EXPECT_THAT(error_of([&] { Predictor(path("m")).export_to(path("m.tar.gz")); }),
               HasSubstr("--allow-unfinished"));
-  export_model(path("m"), path("m.tar.gz"), Unfinished::kAllow);
+  Predictor(path("m")).export_to(path("m.tar.gz"), Unfinished::kAllow);
   EXPECT_FALSE(Predictor(path("m.tar.gz")).run().finished);
 }
 
 TEST_F(EstimatorTest, AnotherRunsModelIsReplacedOnlyOnRequestAndOnlyByAModel) {
   train("m", {"train.max_steps=3"});
   const std::string first = weights_of("m");
-  EXPECT_THAT(error_of([&] { train("m"); }), HasSubstr("holds another run"));
+  EXPECT_THAT(error_of([&] { train("m", {"train.seed=1"}); }), HasSubstr("holds another run"));
   EXPECT_THAT(
       error_of([&] { train("m", {"train.overwrite=true", "optimizer.learning_rate=1e30"}); }),
       HasSubstr("NaN"));

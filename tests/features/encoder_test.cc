@@ -107,7 +107,7 @@ TEST(Encoder, SurvivesJson) {
 }
 
 TEST(Encoder, SparseEntriesFillFieldsByPositionAndGatherKeepsThem) {
-  const Encoder encoder({.sparse_fields = 2});
+  const Encoder encoder({.schema = {.is_sparse = true}, .sparse_fields = 2});
   Batch batch;
   encode_sparse_rows(encoder, std::vector<SparseRow>{{{5, 1}}, {}, {{5, 3}, {6, 1}, {7, -1}}},
                      {0, 3}, batch);

@@ -19,7 +19,8 @@ FittedFeatures fit(const std::string& name, const Cell& cell, const FeatureOptio
     sample.labels.push_back(random.below(4) == 0 ? 1 : 0);
     table.add(cell(row, sample.labels.back() == 1, random));
   }
-  sample.rows = {4000, {table.column(0, 1)}, {}, [](size_t row) { return Location{"f", row + 1}; }};
+  sample.rows = {
+      4000, {table.column(0, 1)}, {}, {}, [](size_t row) { return Location{"f", row + 1}; }};
   ThreadPool pool(1);
   return fit_features(sample, options, pool);
 }

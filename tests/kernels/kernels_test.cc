@@ -73,16 +73,38 @@ TEST_P(Kernels, LossAndSigmoidMatchAtenAtEveryLength) {
     const at::Tensor logits = at::randn({count}) * (count % 2 == 0 ? 3 : 100);
     const at::Tensor labels = at::rand({count}).round();
     const at::Tensor gradients = at::empty({count});
-    const double loss = logistic_loss(floats_of(logits), floats_of(labels).data(), 0.5,
-                                      floats_of(gradients).data());
-    EXPECT_NEAR(loss / count, at::binary_cross_entropy_with_logits(logits, labels).item<double>(),
-                1e-4);
-    EXPECT_TRUE(close(gradients, (logits.sigmoid() - labels) * 0.5, 1e-6));
+    const at::Tensor weights = at::rand({count});
+    const double loss = logistic_loss(floats_of(logits), floats_of(labels).data(),
+                                      floats_of(weights).data(), floats_of(gradients).data());
+    EXPECT_NEAR(loss / count,
+                at::binary_cross_entropy_with_logits(logits, labels, weights).item<double>(), 1e-4);
+    EXPECT_TRUE(close(gradients, (logits.sigmoid() - labels) * weights, 1e-6));
 
     const at::Tensor probabilities = logits.clone();
     sigmoid(floats_of(probabilities));
     EXPECT_TRUE(close(probabilities, logits.sigmoid(), 1e-6));
     EXPECT_TRUE(probabilities.gt(0).logical_and(probabilities.lt(1)).all().item<bool>());
+
+    const at::Tensor shares = logits.clone();
+    softmax(floats_of(shares));
+    EXPECT_TRUE(close(shares, logits.softmax(0), 1e-6));
+    EXPECT_TRUE(shares.gt(0).all().item<bool>());
+  }
+}
+
+TEST_P(Kernels, CatchingUpEqualsDecayInEachStep) {
+  const UpdateRule rule{.learning_rate = 0.1, .epsilon = 1e-7};
+  for (int64_t width = 1; width < 35; ++width) {
+    const at::Tensor row =
+        at::cat({at::randn({width}), at::rand({width}) + 0.1, at::full({1}, 2.0F)});
+    row[width] = 0;
+    const at::Tensor shrink = 1 - 0.1 * 1e-3 / (row.narrow(0, width, width).sqrt() + 1e-7);
+    const at::Tensor expected = row.narrow(0, 0, width) * shrink.pow(5000);
+    expected[0] = row[0];
+    const auto clock = static_cast<float>(2 + 5000 * decay_of_step(rule, 1e-3));
+    catch_up_rows(rule, std::array{floats_of(row).data()}, width, clock);
+    EXPECT_TRUE(close(row.narrow(0, 0, width), expected, 1e-3));
+    EXPECT_EQ(floats_of(row).back(), clock);
   }
 }
 
@@ -93,7 +115,8 @@ TEST_P(Kernels, NanAndInfinityAreNoticedAtEveryPlace) {
     values[place] = place % 2 == 0 ? NAN : -INFINITY;
     EXPECT_FALSE(all_finite(values));
     std::vector<float> spare(35);
-    EXPECT_FALSE(std::isfinite(logistic_loss(values, spare.data(), 1, spare.data())));
+    EXPECT_FALSE(std::isfinite(
+        logistic_loss(values, spare.data(), std::vector(35, 1.0F).data(), spare.data())));
     sigmoid(values);
     EXPECT_EQ(all_finite(values), place % 2 != 0);
   }

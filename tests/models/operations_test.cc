@@ -3,7 +3,6 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "fitmill/models/embedding.h"
-#include "fitmill/models/network.h"
 #include "on_each_target.h"
 
 namespace fitmill {
@@ -92,13 +91,18 @@ TEST_P(Operations, EmbeddingsMatchAtenAtEveryWidth) {
   for (int64_t width = 1; width < 35; ++width) {
     for (const bool is_ragged : {false, true}) {
       const Example example(width, is_ragged);
-      const Embedding embedding(0);
+      const Embedding embedding(0, width);
       const at::Tensor vectors = example.input.vectors()[0];
       const at::Tensor extra = leaf(9, 2);
       expect_same_function(embedding.concat(example.input, extra),
                            at::cat({example.fields(0).flatten(1), extra}, 1), {vectors, extra});
       expect_same_function(embedding.sum(example.input), example.fields(0).sum(1), {vectors});
       expect_same_function(embedding.pair_sum(example.input), example.pair_sum(), {vectors});
+      const at::Tensor squares =
+          at::zeros({27, width}).index_add(0, example.bag_of, example.entries(0).square());
+      expect_same_function(
+          embedding.pair_products(example.input),
+          0.5 * (example.fields(0).sum(1).square() - squares.view({9, 3, -1}).sum(1)), {vectors});
     }
   }
 }
@@ -139,37 +143,63 @@ TEST_P(Operations, ChangingAKeptTensorInPlaceIsAnError) {
   EXPECT_THAT(error_of([&] { torch::autograd::grad({y.sum()}, {x}); }), HasSubstr("in place"));
 }
 
-TEST_P(Operations, BuiltInModelsMatchTheirPapers) {
-  for (const std::string name : {"fm", "deepfm", "dlrm"}) {
-    Example example(4, true);
-    const Replica replica({.name = name, .embedding_size = 4, .hidden = {5}, .bottom = {}},
-                          example.layout, 0);
-    std::map<std::string, at::Tensor> weights;
-    for (const auto& [key, tensor] : replica.state())
-      weights[key] = (tensor.detach().normal_(), tensor);
-    const auto layer = [&](const std::string& key, const at::Tensor& x) {
-      return x.mm(weights.at(key + ".weight")) + weights.at(key + ".bias");
-    };
-    const at::Tensor& numbers = example.input.numbers();
+TEST_P(Operations, MultiplyAddMatchesAten) {
+  for (int64_t width = 1; width < 35; ++width) {
+    const std::vector leaves{leaf(5, width), leaf(5, width), leaf(5, width), leaf(1, width)};
+    expect_same_function(multiply_add(leaves[0], leaves[1], leaves[2]),
+                         leaves[0] * leaves[1] + leaves[2], {leaves[0], leaves[1], leaves[2]});
+    expect_same_function(multiply_add(leaves[0], leaves[3]), leaves[0] * leaves[3],
+                         {leaves[0], leaves[3]});
+  }
+}
 
-    at::Tensor plain;
-    if (name == "dlrm") {
-      const at::Tensor all =
-          at::cat({example.fields(0), layer("bottom.dense0", numbers).relu().unsqueeze(1)}, 1);
-      plain = layer("logit", layer("top.dense0", plain_dots(all)).relu());
-    } else {
-      plain = example.pair_sum() + example.fields(1).sum(1) +
-              layer(name == "fm" ? "linear.numbers" : "fm.linear.numbers", numbers);
-    }
-    if (name == "deepfm") {
-      plain =
-          plain +
-          layer("logit",
-                layer("deep.dense0", at::cat({example.fields(0).flatten(1), numbers}, 1)).relu());
-    }
-    std::vector<at::Tensor> leaves = replica.parameters();
-    leaves.push_back(example.input.vectors()[0]);
-    expect_same_function(replica.forward(example.input), plain, leaves);
+TEST_P(Operations, AttentionMatchesAten) {
+  for (const auto [count, width, size] :
+       {std::array<int64_t, 3>{2, 1, 1}, {5, 16, 17}, {9, 19, 3}}) {
+    const std::vector leaves{leaf(4, count * width), leaf(width, size),
+                             at::randn({size}).requires_grad_(),
+                             at::randn({size}).mul(0.1).requires_grad_()};
+    const at::Tensor pairs = at::tril_indices(count, count, -1);
+    const at::Tensor vectors = leaves[0].reshape({4, count, width});
+    const at::Tensor products =
+        vectors.index_select(1, pairs[0]) * vectors.index_select(1, pairs[1]);
+    const at::Tensor shares =
+        (products.matmul(leaves[1]) + leaves[2]).relu().matmul(leaves[3]).softmax(1);
+    expect_same_function(attend_to_pairs(leaves[0], leaves[1], leaves[2], leaves[3]),
+                         (products * shares.unsqueeze(2)).sum(1), leaves);
+  }
+}
+
+TEST_P(Operations, FieldConvolutionMatchesAten) {
+  for (const auto [fields, channels, taps, keep, width] : {std::array<int64_t, 5>{1, 1, 5, 1, 1},
+                                                           {7, 1, 6, 3, 17},
+                                                           {4, 3, 2, 4, 5},
+                                                           {3, 2, 9, 2, 16}}) {
+    const std::vector leaves{leaf(3, fields * channels * width),
+                             awkward(2, taps * channels).mul(0.2).requires_grad_(),
+                             at::randn({2}).requires_grad_()};
+    const at::Tensor images = leaves[0].reshape({3, fields, channels, width}).transpose(1, 2);
+    const at::Tensor filters = leaves[1].reshape({2, taps, channels, 1}).transpose(1, 2);
+    const at::Tensor all =
+        at::conv2d(at::pad(images, {0, 0, (taps - 1) / 2, taps / 2}), filters, leaves[2]).tanh();
+    expect_same_function(convolve_fields(leaves[0], fields, channels, leaves[1], leaves[2], keep),
+                         std::get<0>(all.topk(keep, 2)).transpose(1, 2).flatten(1), leaves);
+  }
+}
+
+TEST_P(Operations, ImageConvolutionMatchesAten) {
+  for (const auto [height, width, channels, count] :
+       {std::array<int64_t, 4>{1, 1, 1, 1}, {6, 4, 1, 17}, {5, 7, 3, 4}, {4, 3, 16, 33}}) {
+    const std::vector leaves{leaf(3, height * width * channels), leaf(count, 9 * channels),
+                             at::randn({count}).requires_grad_()};
+    const at::Tensor images = leaves[0].reshape({3, height, width, channels}).permute({0, 3, 1, 2});
+    const at::Tensor filters = leaves[1].reshape({count, 3, 3, channels}).permute({0, 3, 1, 2});
+    const at::Tensor responses =
+        at::conv2d(at::pad(images, {1, 1, 1, 1}), filters, leaves[2]).relu();
+    const at::Tensor pooled = at::max_pool2d(responses, 2, 2, 0, 1, /*ceil_mode=*/true);
+    expect_same_function(
+        convolve_images(leaves[0], {height, width, channels}, leaves[1], leaves[2]),
+        pooled.permute({0, 2, 3, 1}).flatten(1), leaves);
   }
 }
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <ctime>
 
 #include <cstdint>
 #include <filesystem>
@@ -19,6 +20,10 @@ std::string_view bytes_of(const Items& items) {
 template <class Items>
 std::span<char> writable_bytes_of(Items& items) {
   return {reinterpret_cast<char*>(items.data()), bytes_of(items).size()};
+}
+
+constexpr int64_t nanoseconds(const timespec& time) {
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
 /// An open file. Reads and writes at offsets are thread-safe. Failures throw Error.
@@ -84,6 +89,15 @@ class AtomicFile {
   Mapping block_;
   size_t filled_ = 0;
 };
+
+/// Writes a small file through an AtomicFile.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Renames a file or a folder, and waits until the disk knows of it.
+void rename_durably(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Deletes what writers that were killed left in `folder`. None may be at work there.
+void remove_drafts(const std::filesystem::path& folder);
 
 /// A hidden name beside `path` that no other writer uses.
 std::filesystem::path draft_path(const std::filesystem::path& path);

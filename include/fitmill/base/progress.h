@@ -20,6 +20,7 @@ class Stopwatch {
 /// Shows how far a pass over rows has come: a bar on a terminal, else a line every ten seconds.
 class Progress {
  public:
+  /// `total_rows` is 0 if it is not known.
   Progress(std::string title, uint64_t total_rows);
   ~Progress();
   Progress(const Progress&) = delete;

@@ -23,7 +23,16 @@ constexpr uint64_t derive_seed(uint64_t seed, Numbers... path) {
 }
 
 /// The first step of a path, which keeps the users of one seed apart.
-enum class SeedUse : uint8_t { kHoldout, kSample, kOrder, kWeights, kTable, kNoise };
+enum class SeedUse : uint8_t {
+  kHoldout,
+  kSample,
+  kOrder,
+  kWeights,
+  kTable,
+  kNoise,
+  kNegatives,
+  kInput
+};
 
 /// SplitMix64. Unlike the standard distributions, it draws the same with every library.
 class Random {

@@ -1,4 +1,5 @@
 #pragma once
+#include <functional>
 
 #include <memory>
 #include <optional>
@@ -10,8 +11,6 @@
 #include "fitmill/data/source.h"
 
 namespace fitmill {
-
-struct ChunkText;
 
 /// Reads some named columns of any chunk of a source, which must outlive it.
 class ChunkReader {
@@ -31,12 +30,14 @@ class ChunkReader {
  private:
   struct Scratch;
 
-  const File& open(const Chunk& chunk, Scratch& scratch) const;
-
   const Source& source_;
   /// For each file, the places of the columns.
   std::vector<std::vector<size_t>> places_;
   std::vector<Scratch> scratch_;
 };
+
+/// Calls `visit` with one column of each chunk, on all of the pool's threads at once.
+void for_each_chunk(const Source& source, const std::string& column, ThreadPool& pool,
+                    const std::function<void(const Chunk&, const RawRows&)>& visit);
 
 }  // namespace fitmill

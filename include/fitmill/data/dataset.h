@@ -14,7 +14,7 @@ class Cache;
 /// Threads may read different chunks at once.
 class Dataset {
  public:
-  Dataset(const Source& source, const Encoder& encoder, Labels labels, size_t threads);
+  Dataset(const Source& source, const Encoder& encoder, Targets targets, size_t threads);
   ~Dataset();
   Dataset(const Dataset&) = delete;
   Dataset& operator=(const Dataset&) = delete;
@@ -37,7 +37,7 @@ class Dataset {
  private:
   const Source& source_;
   const Encoder& encoder_;
-  Labels labels_;
+  Targets targets_;
   ChunkReader reader_;
   std::unique_ptr<Cache> cache_;
 };

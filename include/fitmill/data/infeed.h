@@ -61,6 +61,8 @@ class Infeed {
   size_t step_ = 0;
   Range window_steps_;
   std::vector<Batch> window_chunks_;
+  /// One for each thread, to pick rows from.
+  std::vector<Batch> whole_chunks_;
   std::vector<RowRef> window_rows_;
   /// For each step of the window and each shard, its part of `window_rows_`.
   std::vector<Range> parts_;

@@ -11,8 +11,12 @@ class Settings;
 // docs/settings.md explains each field.
 
 struct DataOptions {
-  std::string label;
-  std::string positive;
+  std::vector<std::string> label;
+  std::vector<std::string> positive;
+  std::vector<std::string> task;
+  std::vector<std::string> classes;
+  std::string weight;
+  std::string array;
   std::string format = "auto";
   std::string delimiter = "auto";
   std::string header = "auto";
@@ -22,6 +26,10 @@ struct DataOptions {
   std::string decimal = "auto";
   std::vector<std::string> null_values = {"NA",   "N/A", "#N/A", "NaN", "null",
                                           "None", "?",   "-",    "\\N"};
+
+  [[nodiscard]] std::string first_label(const char* otherwise = "") const {
+    return label.empty() ? otherwise : label[0];
+  }
 
   void declare(Settings& settings);
 };

@@ -14,6 +14,10 @@ class RowSet {
   explicit RowSet(size_t total) : total_(total), words_(divide_up(total, 64)) {}
   static RowSet all(size_t total) { return RowSet(total).complement(); }
 
+  /// `wanted` of `total` rows: a run at random from each of `runs` equal strata, which also suits a
+  /// sorted file.
+  static RowSet in_runs(size_t total, size_t wanted, size_t runs, uint64_t seed);
+
   void insert(size_t row) { words_[row / 64] |= uint64_t{1} << (row % 64); }
 
   [[nodiscard]] bool contains(size_t row) const {
@@ -22,6 +26,9 @@ class RowSet {
   [[nodiscard]] size_t count_in(Range rows) const;
   [[nodiscard]] size_t count() const { return count_in({0, total_}); }
   [[nodiscard]] RowSet complement() const;
+  [[nodiscard]] RowSet within(const RowSet& other) const;
+  /// Its first `count` rows, or all if it has fewer.
+  [[nodiscard]] RowSet first(size_t count) const;
 
  private:
   size_t total_;

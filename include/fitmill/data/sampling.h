@@ -23,12 +23,17 @@ class SampledRows {
  private:
   TextTable cells_;
   std::vector<uint32_t> entry_starts_;
+  std::vector<float> dense_;
   std::vector<uint64_t> row_numbers_;
   RawRows rows_;
 };
 
-/// Finds the two values of the label column among `rows`. It reads a sample, and goes on through
-/// all the rows only while that leaves a class unseen.
-Labels find_labels(const Source& source, const RowSet& rows, const DataOptions& options);
+/// Finds the task and the classes of each label column among `rows`. It reads a sample, and goes
+/// on through all the rows only while a class may be unseen.
+Targets find_targets(const Source& source, const RowSet& rows, const DataOptions& options);
+
+/// The positives among `rows`, and each negative with a chance of `rate`.
+RowSet downsample_negatives(const Source& source, const RowSet& rows, const Labels& labels,
+                            double rate, uint64_t seed, ThreadPool& pool);
 
 }  // namespace fitmill

@@ -15,7 +15,7 @@
 
 namespace fitmill {
 
-class TextFormat;
+class Format;
 
 /// A few consecutive rows of one file, which can be read without the rest.
 struct Chunk {
@@ -47,20 +47,30 @@ class Source {
     return chunks_.empty() ? 0 : chunks_.back().rows().end;
   }
 
-  /// Null for a file with nothing in it.
-  [[nodiscard]] const TextFormat* format_of(size_t file) const { return formats_[file].get(); }
+  /// Null for a file with no rows of its own.
+  [[nodiscard]] const Format* format_of(size_t file) const { return formats_[file].get(); }
 
   /// Changes when the files do, or the way that they are read.
   [[nodiscard]] std::string identity() const;
+
+  /// Of a file's columns and rows.
+  [[nodiscard]] std::string checksum_of(size_t file) const;
+
+  /// Throws if there are no rows.
+  void require_rows() const;
 
   /// Reads the row's chunk again, so it is only for messages.
   [[nodiscard]] Location locate(uint64_t row) const;
 
  private:
+  void open_text(const DataOptions& options, const Encoding* trained, ThreadPool& pool);
+  void open_arrays(const DataOptions& options, const Encoding* trained);
+
   std::vector<FileInfo> files_;
-  std::vector<std::shared_ptr<const TextFormat>> formats_;
+  std::vector<std::shared_ptr<const Format>> formats_;
   Schema schema_;
   std::vector<Chunk> chunks_;
+  std::vector<uint64_t> checksums_;
 };
 
 }  // namespace fitmill

@@ -27,6 +27,9 @@ class KeyIndex {
 
   [[nodiscard]] std::span<const std::byte> bytes() const { return std::as_bytes(buckets_); }
 
+  /// An index that can grow. Throws if this one is stored and unsound.
+  [[nodiscard]] KeyIndex copy() const;
+
   void prefetch(uint64_t key) const { __builtin_prefetch(&buckets_[home_of(key)]); }
 
   [[nodiscard]] uint32_t find(uint64_t key) const {

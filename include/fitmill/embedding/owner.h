@@ -28,9 +28,9 @@ class alignas(kCacheLine) Owner {
  public:
   explicit Owner(Range partitions) : partitions_(partitions) {}
 
-  /// Writes the weights of this owner's keys into each shard's matrices. It changes no row, and
-  /// a key that has none reads as zeros.
-  void fetch(const Table& table, std::span<const ShardRows> shards);
+  /// Writes the weights of this owner's keys into each shard's matrices. It adds no row, and a key
+  /// that has none reads as zeros.
+  void fetch(Table& table, std::span<const ShardRows> shards);
 
   /// Updates each row of the last `fetch` once, with the shards' gradients summed along the fixed
   /// tree. New keys get their rows first.

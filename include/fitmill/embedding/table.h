@@ -1,4 +1,7 @@
 #pragma once
+#include <optional>
+#include "fitmill/base/range.h"
+#include "fitmill/kernels/optimizer.h"
 
 #include <array>
 #include <cstdint>
@@ -20,11 +23,14 @@ struct EmbeddingSpec {
 };
 
 /// A row of weights for each key that training has met. It grows by slabs, so rows never move.
+/// If it decays, each row is brought up to date only when it is next used.
 /// Reading is thread-safe, and so is creating rows in different partitions, but not both at once.
 class Table {
  public:
   /// An empty table whose rows have `state_count` floats of optimizer state after each weight run.
-  Table(std::vector<EmbeddingSpec> embeddings, size_t state_count, uint64_t seed);
+  /// With the rule that updates it as `decay`, it decays as its clock advances.
+  Table(std::vector<EmbeddingSpec> embeddings, size_t state_count, uint64_t seed,
+        std::optional<kernels::UpdateRule> decay = {});
 
   /// A read-only table over stored arrays, which must outlive it. `rows` holds each partition's
   /// weights in turn. Throws if the sizes disagree.
@@ -36,13 +42,31 @@ class Table {
   [[nodiscard]] size_t width() const { return width_; }
   [[nodiscard]] size_t size() const;
   [[nodiscard]] size_t size_of(size_t partition) const { return partitions_[partition].size; }
+  /// A row's columns that hold optimizer state, and those that say when it last decayed.
+  [[nodiscard]] Range state_columns() const { return {width_, stamp_columns().begin}; }
+  [[nodiscard]] Range stamp_columns() const { return {decay_ ? stride_ - 1 : stride_, stride_}; }
   [[nodiscard]] const KeyIndex& index() const { return index_; }
 
   /// Writes each key's row, or null if it has none, and starts to bring the rows into the cache.
   void find(std::span<const uint64_t> keys, std::span<const float*> rows) const;
 
-  /// A partition's rows in order of creation, slab by slab, without optimizer state.
+  /// Copies the present weights of rows that `find` gave, as `gather_rows` does. It changes none.
+  void read(std::span<const float* const> rows, std::span<const kernels::Out> out) const;
+
+  /// Brings rows that `find` gave up to date, so that they hold their present weights.
+  void catch_up(std::span<float* const> rows);
+
+  /// See `catch_up_rows`.
+  void set_clock(float clock) { clock_ = clock; }
+
+  /// A partition's whole rows in order of creation, slab by slab, as they are stored.
   [[nodiscard]] std::vector<kernels::In> slabs_of(size_t partition) const;
+
+  /// Gives an empty table the keys and weights of `other`, which has the same embeddings.
+  void copy_from(const Table& other, ThreadPool& pool);
+
+  /// Sets columns from `first` on, in as many of a partition's first rows as `values` has.
+  void set_columns(size_t partition, size_t first, kernels::In values);
 
   /// Makes room for `more[p]` new keys in each partition p.
   void reserve(const std::array<size_t, kPartitions>& more, ThreadPool& pool);
@@ -56,6 +80,11 @@ class Table {
     std::vector<const float*> slabs;
   };
 
+  [[nodiscard]] float* row_at(const Partition& partition, size_t row) const {
+    return const_cast<float*>(partition.slabs[row >> slab_shift_]) +
+           (row & (slab_rows() - 1)) * stride_;
+  }
+  float* add_row(Partition& partition);
   [[nodiscard]] size_t slab_rows() const { return size_t{1} << slab_shift_; }
 
   std::vector<EmbeddingSpec> embeddings_;
@@ -63,6 +92,8 @@ class Table {
   size_t stride_ = 0;
   int slab_shift_ = 0;
   uint64_t seed_ = 0;
+  std::optional<kernels::UpdateRule> decay_;
+  float clock_ = 0;
   KeyIndex index_;
   std::vector<Partition> partitions_ = std::vector<Partition>(kPartitions);
   std::unique_ptr<Arena> arena_;

@@ -5,64 +5,55 @@
 #include <string>
 #include <vector>
 
-#include "fitmill/estimator/config.h"
+#include "fitmill/base/error.h"
+#include "fitmill/estimator/hook.h"
+#include "fitmill/estimator/input_fn.h"
+#include "fitmill/estimator/reports.h"
 #include "fitmill/estimator/scoring.h"
 
 namespace fitmill {
 
-struct EpochReport {
-  uint64_t rows = 0;
-  /// Reading and steps, without validation and saving.
-  double seconds = 0;
-  double mean_loss = 0;
+/// One call's step budget, in place of the config's, and its hooks.
+struct TrainSpec {
+  /// Steps to add to those that earlier calls finished.
+  std::optional<int64_t> steps;
+  /// The most steps over all calls.
+  std::optional<int64_t> max_steps;
+  /// They run after the built-in ones, in this order.
+  Hooks hooks;
 };
 
-struct TrainReport {
-  uint64_t training_rows = 0;
-  uint64_t validation_rows = 0;
-  std::vector<ColumnReport> columns;
-  std::vector<EpochReport> epochs;
-  uint64_t steps = 0;
-  bool stopped_early = false;
-  /// The model that was kept.
-  RunRecord best;
-};
-
-void to_json(nlohmann::json& json, const TrainReport& report);
-
-/// Trains a model into a model dir, and applies the best model there. Data is a list of files,
-/// folders and glob patterns. Progress goes to the log, and failures throw Error.
+/// Trains a model into a model dir, and applies the best model there. Progress goes to the log, and
+/// failures throw Error.
 class Estimator {
  public:
-  /// Throws if a setting has a value that it does not accept.
-  Estimator(std::filesystem::path model_dir, Config config);
+  /// For the built-in model that `config.model.name` names. Throws if a setting has a value that it
+  /// does not accept.
+  explicit Estimator(RunConfig config);
 
-  /// Without `valid`, holds out a part of `data`. If this throws, the best model so far stays in
-  /// the model dir, marked unfinished.
-  TrainReport train(const std::vector<std::string>& data,
-                    const std::vector<std::string>& valid = {});
+  /// For a custom model, which reads `params` through its ModelBuilder.
+  Estimator(ModelFn model_fn, RunConfig config, const Params& params = {});
 
-  [[nodiscard]] Metrics evaluate(const std::vector<std::string>& data) const;
-  [[nodiscard]] Predictor predictor() const { return Predictor(model_dir_); }
-  void export_model(const std::filesystem::path& archive) const;
+  /// Goes on from the model dir's newest checkpoint, if it has one. Of files, it holds out a part
+  /// to validate on. If this throws, the checkpoints and the best model so far stay.
+  TrainReport train(const Data& data = {}, const TrainSpec& spec = {});
+
+  /// The same, validating on `valid`.
+  TrainReport train_and_evaluate(const Data& data, const Data& valid, const TrainSpec& spec = {});
+
+  /// With `steps`, or `eval.steps`, only that many batches count.
+  [[nodiscard]] Evaluation evaluate(const Data& data, std::optional<int64_t> steps = {}) const;
+
+  /// Each row's `Predictor::outputs`, in order. An input_fn is opened as a single shard.
+  [[nodiscard]] std::vector<float> predict(const Data& data) const;
+
+  [[nodiscard]] Predictor predictor() const { return Predictor(config_.model_dir, model_fn_); }
+
+  void export_model(const std::filesystem::path& archive) const { predictor().export_to(archive); }
 
  private:
-  std::filesystem::path model_dir_;
-  Config config_;
+  RunConfig config_;
+  ModelFn model_fn_;
 };
-
-struct DataReport {
-  uint64_t rows = 0;
-  Schema schema;
-  /// Empty if no label column was named.
-  Labels labels;
-  std::vector<ColumnReport> columns;
-};
-
-void to_json(nlohmann::json& json, const DataReport& report);
-std::string describe(const DataReport& report);
-
-/// What training with `config` would make of each column. The label need not be named.
-DataReport inspect_data(const std::vector<std::string>& data, Config config);
 
 }  // namespace fitmill

@@ -1,4 +1,5 @@
 #pragma once
+#include <string>
 
 #include <cstdint>
 #include <span>
@@ -16,6 +17,12 @@ struct Layout {
   /// Where each field's keys start in a row, and then where they end. Empty if rows are ragged.
   std::vector<uint32_t> field_starts;
 
+  /// The dimensions of a row's numbers, such as an image's height and width.
+  std::vector<int64_t> shape;
+  /// For a table, the columns that the fields and the numbers come from.
+  std::vector<std::string> field_names;
+  std::vector<std::string> number_names;
+
   [[nodiscard]] bool is_ragged() const { return field_starts.empty(); }
 };
 
@@ -28,8 +35,10 @@ struct Batch {
   /// If rows are ragged: the scale of each key.
   Buffer<float> values;
   Buffer<float> numbers;
-  /// 0 or 1. Empty if the rows have no labels.
+  /// For each head, a class's number or a value. Empty if the rows have no labels.
   Buffer<float> labels;
+  /// Empty if all rows count equally.
+  Buffer<float> weights;
 };
 
 struct RowRef {

@@ -37,10 +37,14 @@ class Encoder {
   void encode_numbers(size_t feature, const NumberEncoding& number, const RawRows& rows,
                       Batch& out) const;
   void encode_sparse(const RawRows& rows, Batch& out) const;
+  void encode_arrays(const RawRows& rows, Batch& out) const;
 
   Encoding encoding_;
   Layout layout_;
   std::vector<Column> columns_;
+  /// For each place in an array, what is taken from a value and what it is then multiplied by.
+  std::vector<float> shifts_;
+  std::vector<float> factors_;
 };
 
 }  // namespace fitmill

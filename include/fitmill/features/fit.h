@@ -22,16 +22,18 @@ struct FeatureOptions {
   std::vector<int64_t> bins = {8, 64};
   bool exact_values = true;
   std::string sparse_fields = "auto";
+  std::vector<int64_t> shape;
 
   void declare(Settings& settings);
 };
 
 /// Rows drawn from all over the training data.
 struct Sample {
+  Schema schema;
   /// The names of the first columns of `rows`: those that may become features.
   std::vector<std::string> names;
   RawRows rows;
-  /// Empty if no label was named.
+  /// 0 or 1: the first label, cut in two if it is not binary. Empty if no label was named.
   std::vector<float> labels;
   /// How many rows the sample stands for.
   uint64_t population = 0;
@@ -55,7 +57,7 @@ struct ColumnReport {
 };
 
 struct FittedFeatures {
-  /// All but its labels.
+  /// All but its targets.
   Encoding encoding;
   /// In the sample's order.
   std::vector<ColumnReport> columns;

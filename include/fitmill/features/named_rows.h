@@ -21,6 +21,10 @@ using SparseRow = std::vector<SparseEntry>;
 void encode_named_rows(const Encoder& encoder, std::span<const std::string> columns,
                        std::span<const std::vector<std::string>> rows, Range some, Batch& out);
 
+/// `values` holds each row's in turn.
+void encode_array_rows(const Encoder& encoder, std::span<const float> values, Range some,
+                       Batch& out);
+
 void encode_sparse_rows(const Encoder& encoder, std::span<const SparseRow> rows, Range some,
                         Batch& out);
 

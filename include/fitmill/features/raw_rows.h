@@ -95,6 +95,8 @@ struct RawRows {
   /// In the order that they were asked for.
   std::vector<TextColumn> columns;
   SparseRows sparse;
+  /// The values of rows that are arrays.
+  std::span<const float> dense;
   /// Where a row came from, for errors.
   std::function<Location(size_t row)> locate;
 };

@@ -31,12 +31,12 @@ void pool(const Bags& bags, Pooling pooling, In vectors, Out out);
 /// Adds the gradient of `pool` to `vector_gradients`.
 void pool_backward(const Bags& bags, Pooling pooling, In gradients, Out vector_gradients);
 
-/// The factorization machine's term: for each example, the sum of the dot products of all pairs of
-/// its scaled vectors. Leaves each example's summed vector in `sums`, for the backward pass.
-void factorize(const Bags& bags, In vectors, Out sums, float* out);
+/// The factorization machine's term: for each example, the sum of the products of all pairs of its
+/// scaled vectors. `out` is as wide as a vector, or has one column for the sum of all its places.
+/// Leaves each example's summed vector in `sums`, for the backward pass.
+void factorize(const Bags& bags, In vectors, Out sums, Out out);
 
 /// Adds the gradient of `factorize` to `vector_gradients`.
-void factorize_backward(const Bags& bags, In vectors, In sums, const float* gradients,
-                        Out vector_gradients);
+void factorize_backward(const Bags& bags, In vectors, In sums, In gradients, Out vector_gradients);
 
 }  // namespace fitmill::kernels

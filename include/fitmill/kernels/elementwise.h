@@ -23,9 +23,18 @@ void fill_uniform(uint64_t seed, float bound, std::span<float> out);
 /// power of two, then the rest. Every sum over shards has this order.
 void sum_tree(std::span<const float* const> terms, std::span<float> out);
 
-/// Returns the summed log loss of `logits`, and writes its gradients, times `scale`.
-double logistic_loss(std::span<const float> logits, const float* labels, float scale,
+/// Returns the weighted sum of the log loss of `logits`, and writes its gradients.
+double logistic_loss(std::span<const float> logits, const float* labels, const float* weights,
                      float* gradients);
+
+/// Turns finite logits into probabilities that sum to 1, in place. These stay above 0.
+void softmax(std::span<float> logits);
+
+/// out = a * b + c. A matrix with a stride of 0 repeats one row, and a `c` with no data is zeros.
+void multiply_add(In a, In b, In c, Out out);
+
+/// Writes the sum of each column of a * b.
+void sum_products(In a, In b, float* sums);
 
 /// Turns logits into probabilities, in place. These stay short of 0 and 1, and NaN stays NaN.
 void sigmoid(std::span<float> logits);

@@ -10,6 +10,8 @@ struct MatmulOptions {
   /// One value for each column of the result, or null.
   const float* bias = nullptr;
   bool relu = false;
+  /// Adds to what `out` holds, in place of a bias.
+  bool accumulate = false;
 };
 
 /// out = relu(a b + bias). Where `b` is finite, a row of the result depends on that row of `a`

@@ -1,4 +1,5 @@
 #pragma once
+#include <type_traits>
 
 #include <cstddef>
 
@@ -15,6 +16,13 @@ struct Rows {
   size_t stride = 0;
 
   T* operator[](size_t row) const { return data + row * stride; }
+
+  // NOLINTNEXTLINE(misc-explicit-constructor): as a pointer converts to one to const.
+  operator Rows<const T>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {data, count, width, stride};
+  }
 
   [[nodiscard]] Rows columns(size_t first, size_t column_count) const {
     return {data + first, count, column_count, stride};

@@ -57,4 +57,12 @@ struct ColumnGradients {
 void update_rows(const UpdateRule& rule, std::span<float* const> rows, const GradientTerms* terms,
                  std::span<const ColumnGradients> columns);
 
+/// Shrinks scattered rows as an L2 penalty would have in the steps since each was last shrunk.
+/// After its `width` weights and their states, a row holds the `clock` of that time. The clock is
+/// the sum, over the steps, of `decay_of_step`. A weight that has had no gradient stays as it is.
+void catch_up_rows(const UpdateRule& rule, std::span<float* const> rows, size_t width, float clock);
+
+/// How far the clock moves in a step of `rule` under a penalty whose gradient is `l2 * weight`.
+double decay_of_step(const UpdateRule& rule, double l2);
+
 }  // namespace fitmill::kernels

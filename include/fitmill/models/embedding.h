@@ -8,10 +8,15 @@ namespace fitmill {
 /// reads as zeros. ModelBuilder makes these.
 class Embedding {
  public:
-  explicit Embedding(size_t number) : number_(number) {}
+  Embedding(size_t number, int64_t width) : number_(number), width_(width) {}
+
+  [[nodiscard]] int64_t width() const { return width_; }
 
   /// [rows, fields * width]: each field's summed vectors, and then the columns of `extra`, if any.
   [[nodiscard]] at::Tensor concat(const Input& input, const at::Tensor& extra = {}) const;
+
+  /// [rows, fields, width]: the same vectors.
+  [[nodiscard]] at::Tensor by_field(const Input& input) const;
 
   /// [rows, width]: the sum of each row's vectors.
   [[nodiscard]] at::Tensor sum(const Input& input) const;
@@ -19,8 +24,12 @@ class Embedding {
   /// [rows, 1]: the sum of the dot products of all pairs of each row's vectors.
   [[nodiscard]] at::Tensor pair_sum(const Input& input) const;
 
+  /// [rows, width]: the sum of the elementwise products of those pairs.
+  [[nodiscard]] at::Tensor pair_products(const Input& input) const;
+
  private:
   size_t number_;
+  int64_t width_;
 };
 
 }  // namespace fitmill

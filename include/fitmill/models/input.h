@@ -17,15 +17,16 @@ class Input {
  public:
   /// Leaves `vectors` to be filled, by `look_up` or by the owners of the keys. `batch` must stay as
   /// it is until the backward pass has run.
-  void load(const Layout& layout, const Table& table, const Batch& batch, uint64_t noise_seed = 0);
+  void load(const Layout& layout, const Table& table, const Batch& batch);
 
   void look_up(const Table& table);
 
   /// [rows, numbers]
   [[nodiscard]] const at::Tensor& numbers() const { return numbers_; }
 
-  /// A seed for random noise: a pure function of the batch's seed and the calls so far.
+  /// A seed for random noise: a pure function of the last `seed_noise` and the calls since.
   uint64_t next_noise_seed() { return noise_.next(); }
+  void seed_noise(uint64_t seed) { noise_ = Random(seed); }
 
   [[nodiscard]] const kernels::Bags& bags() const { return bags_; }
   [[nodiscard]] const DistinctKeys& distinct() const { return distinct_; }

@@ -1,4 +1,5 @@
 #pragma once
+#include <mutex>
 
 #include <ATen/core/Tensor.h>
 
@@ -11,6 +12,7 @@ namespace fitmill {
 /// An uninitialised float tensor from the calling thread's pool. A step frees and asks for the same
 /// sizes over and over, so the memory is warm, and on huge pages.
 at::Tensor scratch(at::IntArrayRef sizes);
+at::Tensor zeroed_scratch(at::IntArrayRef sizes);
 
 /// `matrix` if each of its rows is contiguous, or else a copy. Throws unless it is a float matrix.
 at::Tensor with_dense_rows(const at::Tensor& matrix);
@@ -33,6 +35,22 @@ class ShardScope {
 
  private:
   unsigned int old_control_ = 0;
+};
+
+/// The state of LibTorch's global generator, which changes whenever it is drawn from.
+at::Tensor generator_state();
+
+/// While this lives, LibTorch's global generator draws from `seed`, and other scopes wait.
+class GeneratorScope {
+ public:
+  explicit GeneratorScope(uint64_t seed);
+  ~GeneratorScope();
+  GeneratorScope(const GeneratorScope&) = delete;
+  GeneratorScope& operator=(const GeneratorScope&) = delete;
+
+ private:
+  std::unique_lock<std::recursive_mutex> lock_;
+  at::Tensor old_state_;
 };
 
 }  // namespace fitmill

@@ -12,8 +12,7 @@ struct FileInfo {
   std::string path;
   uint64_t size = 0;
   int64_t modified_ns = 0;
-  /// When it or its metadata last changed. Unlike `modified_ns`, no tool can set this back.
-  int64_t changed_ns = 0;
+
   uint64_t device = 0;
   uint64_t inode = 0;
 

@@ -8,13 +8,11 @@ namespace fitmill {
 /// numbers.
 class DeepFm : public Model {
  public:
-  DeepFm(ModelBuilder& builder, const ModelOptions& options) {
-    const int64_t inputs = builder.fields() * options.embedding_size + builder.numbers();
-    fm_ = register_module("fm", std::make_shared<Fm>(builder, options));
-    deep_ =
-        register_module("deep", std::make_shared<Mlp>(builder, inputs, options.hidden, options));
-    logit_ = register_module("logit", std::make_shared<Dense>(builder, deep_->outputs(), 1));
-  }
+  explicit DeepFm(ModelBuilder& builder)
+      : fm_(add<Fm>("fm", builder)),
+        deep_(add<Mlp>("deep", builder,
+                       builder.fields() * fm_->vectors().width() + builder.numbers())),
+        logit_(add<Dense>("logit", builder, deep_->outputs(), builder.outputs())) {}
 
   at::Tensor forward(Input& input) override {
     const at::Tensor shallow = fm_->forward(input);

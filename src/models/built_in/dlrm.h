@@ -10,29 +10,24 @@ namespace fitmill {
 /// row's vectors takes its place.
 class Dlrm : public Model {
  public:
-  Dlrm(ModelBuilder& builder, const ModelOptions& options)
-      : width_(options.embedding_size),
-        vectors_(builder.embedding(width_, options.initial_deviation)) {
+  explicit Dlrm(ModelBuilder& builder) : vectors_(builder.embedding()) {
     if (builder.numbers() > 0) {
-      std::vector<int64_t> sizes = options.bottom;
-      sizes.push_back(width_);
-      bottom_ = register_module("bottom",
-                                std::make_shared<Mlp>(builder, builder.numbers(), sizes, options));
+      std::vector<int64_t> sizes = builder.options().bottom;
+      sizes.push_back(vectors_.width());
+      bottom_ = add<Mlp>("bottom", builder, builder.numbers(), sizes);
     }
-    const int64_t inputs = kernels::pair_count(builder.fields() + 1) + width_;
-    top_ = register_module("top", std::make_shared<Mlp>(builder, inputs, options.hidden, options));
-    logit_ = register_module("logit", std::make_shared<Dense>(builder, top_->outputs(), 1));
+    top_ = add<Mlp>("top", builder, kernels::pair_count(builder.fields() + 1) + vectors_.width());
+    logit_ = add<Dense>("logit", builder, top_->outputs(), builder.outputs());
   }
 
   at::Tensor forward(Input& input) override {
     const at::Tensor last =
         bottom_ ? bottom_->forward(input, input.numbers()) : vectors_.sum(input);
-    return logit_->forward(
-        top_->forward(input, pairwise_dots(vectors_.concat(input, last), width_)));
+    const at::Tensor dots = pairwise_dots(vectors_.concat(input, last), vectors_.width());
+    return logit_->forward(top_->forward(input, dots));
   }
 
  private:
-  int64_t width_;
   Embedding vectors_;
   std::shared_ptr<Mlp> bottom_;
   std::shared_ptr<Mlp> top_;

@@ -7,10 +7,9 @@ namespace fitmill {
 /// Logistic regression: a weight for each key and each number, all starting at zero.
 class Linear : public Model {
  public:
-  Linear(ModelBuilder& builder, const ModelOptions& /*options*/)
-      : keys_(builder.embedding(1, 0)),
-        numbers_(register_module("numbers",
-                                 std::make_shared<Dense>(builder, builder.numbers(), 1, 0))) {}
+  explicit Linear(ModelBuilder& builder)
+      : keys_(builder.embedding(builder.outputs(), 0)),
+        numbers_(add<Dense>("numbers", builder, builder.numbers(), builder.outputs(), 0)) {}
 
   at::Tensor forward(Input& input) override {
     return keys_.sum(input).add(numbers_->forward(input.numbers()));

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "fitmill/estimator/hook.h"
+
+namespace fitmill {
+
+struct TrainReport {
+  /// Both are 0 for an input_fn.
+  uint64_t training_rows = 0;
+  uint64_t validation_rows = 0;
+  /// Empty unless this call fitted the encoding.
+  std::vector<ColumnReport> columns;
+  std::vector<Stretch> epochs;
+  uint64_t steps = 0;
+  /// The step that this call went on from.
+  uint64_t first_step = 0;
+  bool stopped_early = false;
+  /// The time that this call spent on checkpoints.
+  double checkpoint_seconds = 0;
+  /// The model that was kept.
+  RunRecord best;
+};
+
+void to_json(nlohmann::json& json, const TrainReport& report);
+
+struct DataReport {
+  uint64_t rows = 0;
+  Schema schema;
+  /// Empty if no label column was named.
+  std::vector<Labels> labels;
+  std::vector<ColumnReport> columns;
+};
+
+void to_json(nlohmann::json& json, const DataReport& report);
+std::string describe(const DataReport& report);
+
+/// What training with `config` would make of each column. The label need not be named.
+DataReport inspect_data(const std::vector<std::string>& data, RunConfig config);
+
+}  // namespace fitmill

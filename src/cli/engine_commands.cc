@@ -1,0 +1,161 @@
+#include "cli/engine_commands.h"
+
+#include <algorithm>
+
+#include "cli/guard.h"
+#include "fitmill/base/file.h"
+#include "fitmill/base/log.h"
+#include "fitmill/estimator/estimator.h"
+
+namespace fitmill::cli {
+namespace {
+
+// Flags override a config file, and --set overrides both.
+void apply_flags(const Arguments& arguments, RunConfig& config) {
+  const Settings settings = config.settings();
+  for (const auto& [key, values] : arguments.shorthands) {
+    if (values.empty()) continue;
+    const Setting setting = settings.at(key);
+    setting.value().is_array() ? setting.assign_list(values) : setting.assign(values.back());
+  }
+  for (const std::string& assignment : arguments.assignments) settings.assign(assignment);
+}
+
+// The settings of a model to start from come before all others.
+RunConfig config_of(const Arguments& arguments) {
+  const std::string& path = arguments.config_file;
+  const std::string text = path.empty() ? "" : read_config(path);
+  const auto applied_to = [&](RunConfig config) {
+    if (!path.empty()) config.load(path, text);
+    apply_flags(arguments, config);
+    return config;
+  };
+  RunConfig config = applied_to({});
+  if (config.train.warm_start.empty()) return config;
+  RunConfig inherited;
+  inherited.start_from(config.train.warm_start);
+  return applied_to(inherited);
+}
+
+ModelFn model_fn_of(const Arguments& arguments) {
+  return arguments.plugin.empty() ? ModelFn() : load_plugin(arguments.plugin);
+}
+
+// What a command needs in order to apply a trained model. The config fills in what was left out.
+struct Scoring {
+  Scoring(const Arguments& arguments, std::vector<std::string> DataPaths::* own_data) {
+    for (const std::string& assignment : arguments.assignments) {
+      if (!assignment.starts_with("data.") && !assignment.starts_with("eval.") &&
+          !assignment.starts_with("train.threads="))
+        throw Error("--set {}: only data.*, eval.* and train.threads apply to a trained model",
+                    quote(assignment));
+    }
+    if (!arguments.config_file.empty()) config.load(arguments.config_file);
+    apply_flags(arguments, config);
+    model = arguments.model.empty() ? config.model_dir : arguments.model;
+    data = arguments.data.empty() ? config.paths.*own_data : arguments.data;
+    if (model.empty() || data.empty())
+      throw Error("{} is required", model.empty() ? "MODEL" : "DATA")
+          .with_hint("add --help to see the arguments");
+  }
+
+  [[nodiscard]] ScoringOptions options() const {
+    return {config.data, static_cast<size_t>(config.train.threads)};
+  }
+
+  RunConfig config;
+  std::string model;
+  std::vector<std::string> data;
+};
+
+int print(const Arguments& arguments, const nlohmann::json& result, const std::string& for_people) {
+  fmt::println("{}", arguments.json ? result.dump() : for_people);
+  return 0;
+}
+
+}  // namespace
+
+int run_train(const Arguments& arguments) {
+  const RunConfig config = config_of(arguments);
+  const auto& named = arguments.shorthands.at("model.name");
+  if (!arguments.plugin.empty() && !named.empty() && named.back() != kCustomModel)
+    throw Error("--model and --plugin cannot both be given");
+  Estimator estimator =
+      arguments.plugin.empty() ? Estimator(config) : Estimator(model_fn_of(arguments), config);
+  const TrainReport report = estimator.train_and_evaluate(arguments.data, arguments.valid);
+  const auto& validation = report.best.validation;
+  return print(arguments, report,
+               fmt::format("Saved the model of step {} in {}{}", with_commas(report.best.step),
+                           printable(config.model_dir),
+                           validation ? "\nValidation: " + describe(*validation) : ""));
+}
+
+int run_evaluate(const Arguments& arguments) {
+  const Scoring scoring(arguments, &DataPaths::valid);
+  const bool has_report = !arguments.output.empty();
+  if (has_report) refuse_to_replace(scoring.data, arguments.output);
+  const Predictor model(scoring.model, model_fn_of(arguments));
+  std::optional<Predictor> baseline;
+  if (!arguments.baseline.empty()) baseline.emplace(arguments.baseline, model_fn_of(arguments));
+
+  const EvalOptions& options = scoring.config.eval;
+  const Evaluation evaluation =
+      evaluate(model, scoring.data, {scoring.options(), options, has_report});
+  nlohmann::json result = evaluation;
+  std::string text = describe(evaluation);
+  std::vector<Check> checks;
+  if (baseline) {
+    checks = compare(model, evaluation, *baseline, scoring.data, {scoring.options(), options});
+    result["baseline"] = checks;
+    text += "\n\n" + align_columns(tabulate(checks));
+  }
+  if (has_report) {
+    write_file(arguments.output, render_report(scoring.model, model, evaluation, checks));
+    log::info("Wrote {}", printable(arguments.output));
+  }
+  print(arguments, result, text);
+  const auto failed = std::ranges::find_if(checks, &Check::fails);
+  if (failed == checks.end()) return 0;
+  log::info("error: the model's {} is worse than the baseline's by more than the limit",
+            title_of(failed->metric));
+  return kFailure;
+}
+
+int run_predict(const Arguments& arguments) {
+  const Scoring scoring(arguments, &DataPaths::test);
+  const Predictor model(scoring.model, model_fn_of(arguments));
+  const PredictOptions options{scoring.options(), arguments.predicting.keep,
+                               arguments.predicting.verbatim};
+  if (arguments.output.empty() || arguments.output == "-") {
+    predict(model, scoring.data, options, [](std::string_view text) { fmt::print("{}", text); });
+  } else {
+    const uint64_t rows = predict(model, scoring.data, options, arguments.output);
+    log::info("Wrote {} predictions to {}", with_commas(rows), printable(arguments.output));
+  }
+  return 0;
+}
+
+int run_export(const Arguments& arguments) {
+  Predictor(arguments.model, model_fn_of(arguments))
+      .export_to(arguments.output,
+                 arguments.allow_unfinished ? Unfinished::kAllow : Unfinished::kRefuse);
+  log::info("Wrote {}", printable(arguments.output));
+  return 0;
+}
+
+int run_inspect(const Arguments& arguments) {
+  if (arguments.data.size() == 1 && is_model(arguments.data[0])) {
+    const nlohmann::json summary = Predictor(arguments.data[0], model_fn_of(arguments)).summary();
+    return print(arguments, summary, describe_model(summary));
+  }
+  const DataReport report = inspect_data(arguments.data, config_of(arguments));
+  return print(arguments, report, describe(report));
+}
+
+int run_settings(const Arguments& arguments) {
+  RunConfig defaults;
+  return print(arguments, defaults.settings().to_json(),
+               std::string(trim(defaults.settings().reference())));
+}
+
+}  // namespace fitmill::cli

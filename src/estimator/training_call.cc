@@ -1,0 +1,191 @@
+#include "estimator/training_call.h"
+
+#include <numeric>
+
+#include "estimator/defaults.h"
+#include "estimator/lineage.h"
+#include "estimator/measure.h"
+#include "estimator/run.h"
+#include "estimator/tensor_input.h"
+#include "estimator/training_files.h"
+#include "fitmill/base/log.h"
+
+namespace fitmill {
+namespace {
+
+double mean_weight(const Batch& sample) {
+  const double sum = std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0);
+  return sum > 0 ? sum / sample.rows : 1;
+}
+
+class TrainingCall {
+ public:
+  TrainingCall(RunConfig config, ModelFn model_fn)
+      : config_(std::move(config)),
+        model_fn_(std::move(model_fn)),
+        model_dir_(config_.model_dir),
+        pool_(config_.train.threads) {
+    identity_.given = fixed_settings(config_);
+    if (!config_.train.warm_start.empty()) {
+      start_ = load_parent(config_, model_fn_);
+      identity_.parent = start_->checked_weights_name();
+    }
+    if (!config_.train.overwrite) find_earlier_run();
+  }
+
+  TrainReport run(const Data& data, const Data& valid, const Hooks& hooks) {
+    open_data(data, valid);
+    identity_.chosen = fixed_settings(config_);
+    if (earlier_) check_resumable();
+    const RunIdentity& identity = earlier_ ? *earlier_ : identity_;
+    const RunRecord record{
+        .settings = model_settings(config_), .run_id = identity.id(), .parent = identity.parent};
+
+    const std::vector<Labels>& labels = data_->encoder().encoding().targets.labels;
+    const Heads heads = start_ ? start_->network().heads
+                               : Heads(labels, data_->facts().sample, config_.model.head_weights);
+    check_metric(labels, heads);
+    Trainer trainer(config_, model_fn_, data_->encoder().layout(), heads, pool_);
+    load_start(trainer);
+    progress_.stream_identity = data_->facts().stream_identity;
+    TrainingRun run({config_, *data_, validation_.get(), trainer, model_dir_, pool_}, record,
+                    progress_, checkpoint_ ? checkpoint_->weights() : "", hooks);
+    const bool is_read_again = run.last_step() > run.step() + run.steps_per_epoch();
+    data_->start(config_, is_read_again);
+    if (validation_files_) validation_files_->dataset().use_cache(config_.cache, is_read_again);
+    start_.reset();
+    checkpoint_.reset();
+
+    model_dir_.begin(identity, /*is_new=*/!earlier_);
+    return run.train();
+  }
+
+ private:
+  void find_earlier_run() {
+    const nlohmann::json earlier = model_dir_.earlier_run();
+    if (earlier.is_null()) return;
+    resume_settings(earlier_.emplace(earlier.get<RunIdentity>()), config_);
+    const bool had_checkpoints = !model_dir_.checkpoints().steps().empty();
+    checkpoint_ = model_dir_.newest_checkpoint();
+    if (!checkpoint_) {
+      // Starting again comes to the same model, but must not put a finished one at risk unasked.
+      const auto best = model_dir_.best_of(earlier_->id());
+      if (best && best->finished && !had_checkpoints)
+        throw holds_another_run(model_dir_.path(),
+                                ", which is finished and has no checkpoint to go on from");
+      return;
+    }
+    start_.emplace(checkpoint_->folder(), model_fn_);
+    progress_ = checkpoint_->progress().get<RunProgress>();
+    if (progress_.is_call_finished) progress_.begin_call();
+  }
+
+  void open_data(const Data& data, const Data& valid) {
+    const Encoding* const known = start_ ? &start_->encoder().encoding() : nullptr;
+    const std::vector<FileInfo> valid_files =
+        valid.files.empty() ? std::vector<FileInfo>() : list_files(valid.files);
+    if (!valid.empty() &&
+        (!config_.valid.time_column.empty() || !config_.valid.group_column.empty()))
+      throw Error(
+          "valid.time_column and valid.group_column choose a holdout, which --valid takes the "
+          "place of");
+
+    TrainingFiles* files = nullptr;
+    if (data.input_fn) {
+      choose_batches(config_.train, 0);
+      data_ = std::make_unique<TrainingTensors>(data, config_, progress_.call_step, known);
+    } else {
+      std::vector<FileInfo> listed = list_files(data.files);
+      refuse_overlap(listed, valid_files);
+      data_.reset(files =
+                      new TrainingFiles(std::move(listed), config_, valid.empty(), known, pool_));
+    }
+    const bool has_holdout = files != nullptr && files->has_holdout();
+    choose_defaults(config_, data_->facts(), has_holdout || !valid.empty());
+    identity_.training = data_->facts().identity;
+    identity_.validation = nlohmann::json::array();
+
+    if (has_holdout) {
+      validation_ = files->holdout(config_);
+    } else if (valid.input_fn) {
+      validation_ = std::make_unique<EvaluationTensors>(valid.input_fn, data_->encoder(),
+                                                        config_.train, config_.eval, pool_);
+    } else if (!valid_files.empty()) {
+      const Source& source =
+          validation_files_.emplace(valid_files, config_.data, data_->encoder(), pool_).source();
+      validation_ = std::make_unique<EvaluationRows>(validation_files_->dataset(),
+                                                     RowSet::all(source.row_count()), config_.eval,
+                                                     config_.train.batch_size, pool_);
+      identity_.validation = identify(source);
+      log::info("Validating on {} rows of the validation files.",
+                with_commas(validation_->row_count()));
+    } else {
+      log::info("No rows are held out, so there is no validation and no early stopping.");
+    }
+  }
+
+  void check_resumable() const {
+    check_same_inputs(*earlier_, identity_, model_dir_.path());
+    const std::string& stream = data_->facts().stream_identity;
+    if (progress_.step > progress_.call_step && !stream.empty() &&
+        stream != progress_.stream_identity) {
+      throw Error(Location{model_dir_.path()},
+                  "the input_fn gives other rows than it gave the call that was interrupted")
+          .with_hint(
+              "draw any randomness from InputContext::seed, or for a live source set "
+              "Data::is_repeatable to false");
+    }
+  }
+
+  // Before any step is spent on the run.
+  void check_metric(std::span<const Labels> labels, const Heads& heads) const {
+    std::vector<Outcomes> none = heads.no_outcomes();
+    for (Outcomes& outcomes : none)
+      outcomes.groups.resize(config_.eval.group_column.empty() ? 0 : 1);
+    (void)badness(config_.valid.metric, measure_heads(labels, heads, none)[config_.valid.metric]);
+  }
+
+  void load_start(Trainer& trainer) const {
+    Trainer::Counters counters{.mean_weight = mean_weight(data_->facts().sample)};
+    if (start_) trainer.load_weights(start_->network());
+    if (checkpoint_) {
+      trainer.load_state(*checkpoint_, Restore::kAll);
+      counters = progress_.counters;
+    } else if (const auto state =
+                   start_ ? find_parent_state(config_, start_->run()) : std::nullopt) {
+      trainer.load_state(*state, Restore::kOptimizerState);
+      counters.updates = state->progress().get<RunProgress>().counters.updates;
+      log::info("Starting from the weights of {}, and the optimizer's state at its step {}.",
+                printable(config_.train.warm_start), with_commas(state->progress()["step"]));
+    } else if (start_) {
+      log::info(
+          "Starting from the weights of {}. It has no checkpoint of this optimizer, which starts "
+          "afresh.",
+          printable(config_.train.warm_start));
+    }
+    trainer.set_counters(counters);
+  }
+
+  RunConfig config_;
+  ModelFn model_fn_;
+  ModelDir model_dir_;
+  ThreadPool pool_;
+  RunIdentity identity_;
+  std::optional<RunIdentity> earlier_;
+  std::optional<Checkpoint> checkpoint_;
+  /// The checkpoint's model, or else the parent.
+  std::optional<Predictor> start_;
+  RunProgress progress_;
+  std::unique_ptr<TrainingData> data_;
+  std::optional<EvaluationFiles> validation_files_;
+  std::unique_ptr<EvaluationData> validation_;
+};
+
+}  // namespace
+
+TrainReport run_training(RunConfig config, const ModelFn& model_fn, const Data& data,
+                         const Data& valid, const Hooks& hooks) {
+  return TrainingCall(std::move(config), model_fn).run(data, valid, hooks);
+}
+
+}  // namespace fitmill
