@@ -14,7 +14,7 @@ DEFAULT_ROWS = {
     "lr": 5_000_000,
     "images-mlp": 600_000,
     "images-cnn": 60_000,
-    "submarine": 50_000,
+    "submarine": 100_000,
     "custom": 1_000_000,
     "checkpoints": 1_000_000,
 }

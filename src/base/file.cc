@@ -1,4 +1,5 @@
 #include "fitmill/base/file.h"
+#include <fnmatch.h>
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -173,7 +174,7 @@ void remove_drafts(const std::filesystem::path& folder) {
   std::error_code absent;
   for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with('.') && name.ends_with(".draft"))
+    if (fnmatch(".*.????????.draft", name.c_str(), 0) == 0)
       std::filesystem::remove_all(entry.path());
   }
 }

@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kWindowRows = 32768;
 constexpr size_t kWindowRowsPerShard = 4096;
 constexpr size_t kLargestWindowBytes = size_t{256} << 20;
+// Arrays cost little but their copying, which is far quicker within the last cache.
+constexpr size_t kLargestArrayWindowBytes = size_t{24} << 20;
 
 // A random order of [0, count) in which any run of places has its numbers spread evenly over the
 // range: the bit-reversal order, with Owen's scrambling.
@@ -38,8 +40,12 @@ Infeed::Infeed(Dataset& dataset, const RowSet& rows, Order order, ThreadPool& po
       row_total_(rows.count()),
       steps_(divide_up(row_total_, order.batch_size)),
       whole_chunks_(pool.size()) {
+  const bool is_array = !dataset.source().schema().shape.empty();
+  const size_t most_bytes = is_array ? std::clamp(kWindowRowsPerShard * dataset.bytes_per_row(),
+                                                  kLargestArrayWindowBytes, kLargestWindowBytes)
+                                     : kLargestWindowBytes;
   const size_t window_rows = std::min(std::max(kWindowRows, kWindowRowsPerShard * order.shards),
-                                      kLargestWindowBytes / dataset.bytes_per_row());
+                                      most_bytes / dataset.bytes_per_row());
   windows_ = divide_up(steps_, std::max<size_t>(1, window_rows / order.batch_size));
 }
 

@@ -64,7 +64,7 @@ void choose_defaults(RunConfig& config, const TrainingData::Facts& data, bool ha
     throw Error("optimizer.schedule=plateau needs validation");
   if (!has_budget && data.rows > 0) train.epochs = has_validation ? 100 : 1;
   // A falling rate gains most at its very end.
-  if (config.valid.patience == 0 && !is_cosine) config.valid.patience = data.rows < 200'000 ? 8 : 3;
+  if (config.valid.patience == 0 && !is_cosine) config.valid.patience = data.rows < 200'000 ? 8 : 4;
 
   // A logit sums over all of a row's keys, and all their pairs. With thousands, it would explode.
   const double damping = std::sqrt(kManyKeys / std::max(kManyKeys, data.keys_per_row));

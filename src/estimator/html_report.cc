@@ -114,7 +114,8 @@ std::string render_report(std::string_view title, const Predictor& model,
               .x_label = "step",
               .y_label = "loss",
               .series = {{"training", run.curve.training}, {"validation", run.curve.validation}},
-              .marked_x = run.step});
+              .marked_x = run.step,
+              .mark_label = "this model"});
   if (!learning.empty()) html += section("Training", grid(learning));
   for (const auto slices : evaluation.slices_by_column())
     html += section("By " + printable(slices[0].column), table(tabulate(slices, Detail::kFull)));

@@ -34,6 +34,8 @@ constexpr Patterns kBudget{"train.epochs", "train.max_steps", "train.steps", "va
 constexpr Patterns kInherited{
     "data.*",           "features.*",         "model.*", "params.*", "optimizer.*",
     "train.batch_size", "train.negative_rate"};
+// These follow from each other, so `inherit_rates` sets them once all else is known.
+constexpr Patterns kRates{"optimizer.*learning_rate", "model.embedding_decay"};
 constexpr Patterns kForm{"features.*", "model.*"};
 constexpr Patterns kRegularisers{"model.dropout", "model.*l2", "model.*decay",
                                  "model.initial_deviation"};
@@ -155,7 +157,7 @@ void check_same_inputs(const RunIdentity& earlier, const RunIdentity& now,
 }
 
 void RunConfig::start_from(const fs::path& parent) {
-  settings().restore(only(read_run_record(parent).settings, kInherited));
+  settings().restore(without(only(read_run_record(parent).settings, kInherited), kRates));
   train.warm_start = parent;
 }
 
@@ -178,6 +180,19 @@ Predictor load_parent(const RunConfig& config, const ModelFn& model_fn) {
     log::warn(
         "the model to start from is unfinished: its run failed, was stopped or is still going");
   return parent;
+}
+
+void inherit_rates(const RunRecord& parent, RunConfig& config) {
+  RunConfig old;
+  old.settings().restore(parent.settings);
+  OptimizerOptions& optimizer = config.optimizer;
+  if (!config.model.embedding_decay && optimizer.name != "ftrl")
+    config.model.embedding_decay = old.model.embedding_decay;
+  if (optimizer.name != old.optimizer.name) return;
+  if (optimizer.learning_rate == 0) optimizer.learning_rate = old.optimizer.learning_rate;
+  if (optimizer.table_learning_rate == 0)
+    optimizer.table_learning_rate =
+        old.optimizer.table_learning_rate * (optimizer.learning_rate / old.optimizer.learning_rate);
 }
 
 std::optional<Checkpoint> find_parent_state(const RunConfig& config, const RunRecord& parent) {

@@ -41,6 +41,10 @@ void check_same_inputs(const RunIdentity& earlier, const RunIdentity& now,
 /// Loads `train.warm_start`. Throws if `config` would change its form or its encoding.
 Predictor load_parent(const RunConfig& config, const ModelFn& model_fn);
 
+/// Gives the rates that `config` leaves open the parent's values, keeping the table's in
+/// proportion.
+void inherit_rates(const RunRecord& parent, RunConfig& config);
+
 /// The checkpoint of the parent's run that is nearest to it, if that has the optimizer of `config`.
 std::optional<Checkpoint> find_parent_state(const RunConfig& config, const RunRecord& parent);
 

@@ -74,13 +74,17 @@ void ModelDir::begin(const nlohmann::json& run, bool is_new) {
     lock();
     if (!earlier_run().is_null()) throw holds_another_run(path_, "");
   }
-  remove_drafts(path_);
-  checkpoints().prune(is_new ? 0 : SIZE_MAX);
-  if (!is_new) return;
-  if (fs::exists(path_ / kRunName)) {
-    for (const char* const kind : {"latest", "best", "final"}) exports(kind).prune(0);
-    remove_event_files(summaries());
+  const std::array folders{checkpoints(), exports("latest"), exports("best"), exports("final")};
+  for (const NumberedFolders& numbered : folders) {
+    // tf.estimator, for one, has folders of these names, which a run would go on to prune.
+    if (!fs::exists(path_ / kRunName) && !numbered.steps().empty())
+      throw Error(Location{numbered.parent}, "this folder holds what another program saved")
+          .with_hint("choose another --model-dir");
   }
+  remove_drafts(path_);
+  for (const NumberedFolders& numbered : folders) numbered.prune(is_new ? 0 : SIZE_MAX);
+  if (!is_new) return;
+  remove_event_files(summaries());
   write_file(path_ / kRunName,
              nlohmann::json{{"checksum", checksum_of(run.dump())}, {"run", run}}.dump(1) + "\n");
 }

@@ -32,6 +32,14 @@ std::vector<std::string> candidate_features(const Schema& schema, const RunConfi
   return names;
 }
 
+double count_keys(const Encoding& encoding, const RawRows& sample) {
+  if (encoding.schema.is_sparse)
+    return static_cast<double>(sample.sparse.starts.back()) / sample.count;
+  double keys = 0;
+  for (const auto& [name, number] : encoding.features) keys += number ? number->token_count() : 1;
+  return keys;
+}
+
 // Roles and leaks are judged against two classes: those either side of the first label's median.
 std::vector<float> halve_labels(const Batch& sample, const Targets& targets) {
   std::vector<float> labels(sample.rows);
@@ -68,12 +76,13 @@ void fit(Survey& found, const RunConfig& config, const Targets& targets, const E
                         .population = found.training_rows.count(),
                         .null_values = config.data.null_values};
     found.features = fit_features(sample, config.features, pool);
-    // A column that merely tells high from low, or some classes from the rest, gives nothing away.
+    // A column that merely tells some classes from the rest gives nothing away.
     if (!targets.labels.empty() && targets.labels[0].task == Task::kMulticlass) {
       for (ColumnReport& column : found.features.columns) column.leaks = false;
     }
   }
   found.features.encoding.targets = targets;
+  found.keys_per_row = count_keys(found.features.encoding, sampled.rows());
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ struct Survey {
   FittedFeatures features;
   /// The labels and weights of a sample of the training rows.
   Batch sample;
+  /// On average.
+  double keys_per_row = 0;
 };
 
 /// Scans the files, and holds out rows if `holds_out`. It fits an encoding to the rest, unless one

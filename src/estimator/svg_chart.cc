@@ -110,7 +110,7 @@ std::string render(const Chart& chart) {
   }
   if (chart.marked_x) {
     svg += line({x.place(*chart.marked_x), kTop}, {x.place(*chart.marked_x), kBottom}, true);
-    keys += R"(<span class="key">dashed: this model</span>)";
+    svg += label({x.place(*chart.marked_x) - 4, kTop + 11}, "end", chart.mark_label);
   }
   return fmt::format(
       R"(<figure><figcaption>{0}{1}</figcaption><svg viewBox="0 0 360 292" role="img" aria-label="{0}">{2}</svg></figure>)"

@@ -25,6 +25,7 @@ struct Chart {
   bool is_unit_square = false;
   /// Where to draw an upright line.
   std::optional<double> marked_x;
+  std::string mark_label;
 };
 
 /// An HTML figure, or nothing if the chart has no points.

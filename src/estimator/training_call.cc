@@ -29,6 +29,7 @@ class TrainingCall {
     if (!config_.train.warm_start.empty()) {
       start_ = load_parent(config_, model_fn_);
       identity_.parent = start_->checked_weights_name();
+      inherit_rates(start_->run(), config_);
     }
     if (!config_.train.overwrite) find_earlier_run();
   }
@@ -97,8 +98,10 @@ class TrainingCall {
     } else {
       std::vector<FileInfo> listed = list_files(data.files);
       refuse_overlap(listed, valid_files);
-      data_.reset(files =
-                      new TrainingFiles(std::move(listed), config_, valid.empty(), known, pool_));
+      auto opened =
+          std::make_unique<TrainingFiles>(std::move(listed), config_, valid.empty(), known, pool_);
+      files = opened.get();
+      data_ = std::move(opened);
     }
     const bool has_holdout = files != nullptr && files->has_holdout();
     choose_defaults(config_, data_->facts(), has_holdout || !valid.empty());

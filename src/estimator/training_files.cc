@@ -42,7 +42,7 @@ TrainingFiles::TrainingFiles(std::vector<FileInfo> files, const RunConfig& confi
     log::info("Keeping {:g}% of the negatives, which leaves {} rows to train on.", 100 * rate,
               with_commas(rows_.count()));
   }
-  facts_ = {rows_.count(), survey_.sample, survey_.features.keys_per_row, survey_.features.columns,
+  facts_ = {rows_.count(), survey_.sample, survey_.keys_per_row, survey_.features.columns,
             identify(survey_.source)};
 }
 

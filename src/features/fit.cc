@@ -163,7 +163,7 @@ FittedFeatures fit_features(const Sample& sample, const FeatureOptions& options,
   if (!options.shape.empty()) throw Error("features.shape needs npy, npz or IDX data");
   if (!sample.rows.sparse.starts.empty()) {
     fitted.encoding.sparse_fields = count_sparse_fields(sample, options);
-    fitted.keys_per_row = static_cast<double>(sample.rows.sparse.starts.back()) / sample.rows.count;
+
     return fitted;
   }
 
@@ -192,8 +192,6 @@ FittedFeatures fit_features(const Sample& sample, const FeatureOptions& options,
   for (size_t i = 0; i < features.size(); ++i) {
     if (fitted.columns[i].role == Role::kIgnored) continue;
     fitted.encoding.features.push_back(features[i]);
-    const auto& number = features[i].number;
-    fitted.keys_per_row += number ? number->token_count() : 1;
   }
   std::ranges::sort(fitted.encoding.features, {}, [](const Feature& feature) {
     return std::pair(lowercase(feature.name), feature.name);

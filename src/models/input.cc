@@ -1,4 +1,5 @@
 #include "fitmill/models/input.h"
+#include <ATen/ops/from_blob.h>
 
 #include <algorithm>
 
@@ -15,8 +16,9 @@ void Input::load(const Layout& layout, const Table& table, const Batch& batch) {
       .slots = distinct_.slots().data(),
       .values = layout.is_ragged() ? batch.values.data() : nullptr};
 
-  numbers_ = scratch({static_cast<int64_t>(batch.rows), static_cast<int64_t>(layout.numbers)});
-  std::ranges::copy(batch.numbers, floats_of(numbers_).begin());
+  numbers_ =
+      at::from_blob(const_cast<float*>(batch.numbers.data()),
+                    {static_cast<int64_t>(batch.rows), static_cast<int64_t>(layout.numbers)});
 
   vectors_.clear();
   for (const EmbeddingSpec& embedding : table.embeddings()) {

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from peers.collection import MODELS, Sizes
 from safetensors.torch import load_file
 from torch import nn
+
+from peers.collection import MODELS, Sizes
 
 FIELDS, VALUES, ROWS = 6, 4, 96
 SIZES = {"hidden": (12, 6), "bottom": (7,), "attention_size": 3, "fusion_heads": 2}
@@ -114,7 +115,7 @@ def compare(fitmill, data, flags, module, numbers, ids, labels, weights):
         for name, values in columns.items()
         if name not in {"kind_prediction", "prediction"}
     ]
-    assert np.array(actual).T == pytest.approx(expected.detach().numpy(), abs=2e-5)
+    assert pytest.approx(expected.detach().numpy(), abs=2e-5) == np.array(actual).T
 
     module.train()
     loss = 0

@@ -146,3 +146,23 @@ def test_a_warm_start_takes_its_parents_settings_and_encoding(fitmill, clicks):
         "starts afresh"
         in fitmill("train", "day2.csv", "--warm-start=day1.tar.gz", "--model-dir=day3").stderr
     )
+
+    def rates(model):
+        settings = fitmill.json("inspect", model)["settings"]
+        return [settings[f"optimizer.{kind}learning_rate"] for kind in ("", "table_")]
+
+    fitmill(
+        "train",
+        "day2.csv",
+        "--warm-start=day1",
+        "--model-dir=slow",
+        "--set=optimizer.learning_rate=0.001",
+    )
+    assert rates("day2") == rates("day1")
+    assert rates("slow") == pytest.approx([rate / 10 for rate in rates("day1")])
+
+
+def test_another_programs_exports_are_left_alone(fitmill, clicks):
+    Path("m/export/best/1700000000").mkdir(parents=True)
+    assert "another program" in fitmill.error(*command("m"), "--overwrite")
+    assert Path("m/export/best/1700000000").exists()

@@ -61,8 +61,6 @@ struct FittedFeatures {
   Encoding encoding;
   /// In the sample's order.
   std::vector<ColumnReport> columns;
-  /// On average.
-  double keys_per_row = 0;
 };
 
 /// Infers each column's role, unless `options` gives it, and fits the numbers' encodings.

@@ -21,7 +21,7 @@ class Input {
 
   void look_up(const Table& table);
 
-  /// [rows, numbers]
+  /// [rows, numbers], in the batch's own memory: not to be changed in place.
   [[nodiscard]] const at::Tensor& numbers() const { return numbers_; }
 
   /// A seed for random noise: a pure function of the last `seed_noise` and the calls since.
