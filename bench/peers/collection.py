@@ -271,7 +271,7 @@ class Cnn(Model):
             self.add_module(f"convolution{i}", nn.Conv2d(channels, count, 3, padding=1))
             height, width, channels = (height + 1) // 2, (width + 1) // 2, count
         self.add_top(height * width * channels)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, numbers: Tensor, rows: Tensor) -> Tensor:
         x = numbers.unflatten(1, self.sizes.image).permute(0, 3, 1, 2)

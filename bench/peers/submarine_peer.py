@@ -1,7 +1,7 @@
 """Submarine's default DeepFM in tf.estimator: 39 fields, vectors of 256, 400-400-400, Adam.
 
-Its layers are chained, as Submarine meant them to be. TensorFlow's Adam goes over the whole table in
-every step; --lazy updates the touched rows alone, as Fitmill does.
+Its layers are chained, as Submarine meant them to be. TensorFlow's Adam goes over the whole table
+in every step; --lazy updates the touched rows alone, as Fitmill does.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The three reference models in PyTorch, tuned to their sizes, from the looked-up table rows to the logit."""
+"""The three reference models in PyTorch, tuned to their sizes, from table rows to the logit."""
 
 from collections.abc import Sequence
 from itertools import pairwise

@@ -64,6 +64,10 @@ RunRecord read_run_record(const std::filesystem::path& model) {
   return run;
 }
 
+void verify_bundle(const std::filesystem::path& model) {
+  loading(model, [&] { open_bundle(model).check_weights_against_name(); });
+}
+
 void loading(const std::filesystem::path& model, const std::function<void()>& load) {
   try {
     load();

@@ -39,6 +39,11 @@ T load(const char* values, size_t index) {
   return std::bit_cast<T>(bytes);
 }
 
+template <class T, bool kSwaps>
+T take_number(std::string_view& bytes) {
+  return load<T, kSwaps>(std::to_address(take(bytes, sizeof(T)).begin()), 0);
+}
+
 std::string npy_field(const std::string& header, const char* name, const char* pattern) {
   std::smatch match;
   if (!std::regex_search(header, match, std::regex(fmt::format("'{}': *{}", name, pattern))))
@@ -79,8 +84,8 @@ Array::Array(std::string name, std::string_view bytes, std::shared_ptr<const voi
 
 std::vector<int64_t> Array::read_npy_header() {
   const bool is_version_1 = take(values_, kNpyMagic.size() + 2)[kNpyMagic.size()] == 1;
-  const size_t length = is_version_1 ? load<uint16_t, false>(take(values_, 2).data(), 0)
-                                     : load<uint32_t, false>(take(values_, 4).data(), 0);
+  const size_t length =
+      is_version_1 ? take_number<uint16_t, false>(values_) : take_number<uint32_t, false>(values_);
   const std::string header(take(values_, length).substr(0, kLongestNpyHeader));
   const std::string type = npy_field(header, "descr", R"((\[|'[^']+))");
   if (type == "[")
@@ -102,7 +107,7 @@ std::vector<int64_t> Array::read_idx_header() {
   const std::string_view magic = take(values_, 4);
   type_ = idx_type(magic[2]);
   std::vector<int64_t> shape(static_cast<uint8_t>(magic[3]));
-  for (int64_t& length : shape) length = load<uint32_t, true>(take(values_, 4).data(), 0);
+  for (int64_t& length : shape) length = take_number<uint32_t, true>(values_);
   return shape;
 }
 

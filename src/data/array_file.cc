@@ -49,7 +49,7 @@ class Members {
   }
 
  private:
-  la_ssize_t check(la_ssize_t status) const {
+  la_ssize_t check(la_ssize_t status) {
     if (status >= 0) return status;
     const char* const reason = archive_error_string(handle_.get());
     throw Error("the file is damaged ({})", printable(reason == nullptr ? "cut short" : reason));

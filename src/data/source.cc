@@ -61,7 +61,7 @@ void Source::open_arrays(const DataOptions& options, const Encoding* trained) {
                   "this file holds arrays, but the training data is text");
     // Flat rows may stand for images, and the other way round.
     const bool is_flat = shape.size() == 1 || expected.shape.size() == 1;
-    if (shape != expected.shape && !(is_flat && size_of(shape) == size_of(expected.shape))) {
+    if (shape != expected.shape && (!is_flat || size_of(shape) != size_of(expected.shape))) {
       throw Error(Location{files_[file].path}, "expected rows of the shape {}, got {}",
                   expected.shape, shape);
     }

@@ -1,4 +1,5 @@
 #include "estimator/evaluation_files.h"
+#include <algorithm>
 
 #include "estimator/chunk_scorer.h"
 #include "estimator/survey.h"
@@ -39,6 +40,8 @@ std::vector<Outcomes> EvaluationRows::score(const Network& network, const std::s
     for (const auto& part : parts) append(all, part);
     if (progress) progress->update(chunks[groups[wave.end - 1].back()].rows().end);
   });
+  if (!all[0].weights.empty() && std::ranges::max(all[0].weights) == 0)
+    throw Error("every row to be measured has a weight of 0");
   for (Outcomes& outcomes : all) {
     if (outcomes.task == Task::kBinary) outcomes.groups = groups_;
   }

@@ -186,7 +186,10 @@ void inherit_rates(const RunRecord& parent, RunConfig& config) {
   RunConfig old;
   old.settings().restore(parent.settings);
   OptimizerOptions& optimizer = config.optimizer;
-  if (!config.model.embedding_decay && optimizer.name != "ftrl")
+  // A parent that had no use for decay says nothing of how much this run needs.
+  const bool was_needless =
+      old.model.embedding_decay == 0.0 && (old.train.epochs == 1 || old.optimizer.name == "ftrl");
+  if (!config.model.embedding_decay && optimizer.name != "ftrl" && !was_needless)
     config.model.embedding_decay = old.model.embedding_decay;
   if (optimizer.name != old.optimizer.name) return;
   if (optimizer.learning_rate == 0) optimizer.learning_rate = old.optimizer.learning_rate;

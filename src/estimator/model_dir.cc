@@ -98,7 +98,7 @@ std::optional<RunRecord> ModelDir::best_of(const std::string& run_id) const try 
 }
 
 std::string ModelDir::describe_results(const std::string& run_id) const {
-  std::string text = "It had saved no model.";
+  std::string text = "It has no model.";
   if (const auto record = best_of(run_id)) {
     text = fmt::format("Its model of step {} is kept{}.", with_commas(record->step),
                        record->finished ? "" : ", marked unfinished");

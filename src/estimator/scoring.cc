@@ -116,11 +116,11 @@ uint64_t score_files(const Predictor& model, const std::vector<std::string>& dat
   return source.row_count();
 }
 
-// `model`'s figures for the targets of `reference`, and on its batches if the steps are limited.
-Evaluation evaluate_like(const Predictor& model, const Predictor& reference,
+// `scored`'s figures for the targets of `reference`, and on its batches if the steps are limited.
+Evaluation evaluate_like(const Predictor& scored, const Predictor& reference,
                          const std::vector<std::string>& data, const EvaluateOptions& options) {
   ThreadPool pool(options.threads);
-  Encoding encoding = encoding_for(model, options.data);
+  Encoding encoding = encoding_for(scored, options.data);
   const Targets& targets = reference.encoder().encoding().targets;
   encoding.targets.weight_column = targets.weight_column;
   for (size_t head = 0; head < targets.labels.size(); ++head)
@@ -130,14 +130,14 @@ Evaluation evaluate_like(const Predictor& model, const Predictor& reference,
   const Source& source = files.source();
   EvaluationRows rows(files.dataset(), RowSet::all(source.row_count()), options.eval,
                       reference.run().settings.at("train.batch_size"), pool);
-  warn_of_unseen_values(source, encoder, model.network().table);
+  warn_of_unseen_values(source, encoder, scored.network().table);
 
-  const std::vector<Outcomes> outcomes = rows.score(model.network(), "evaluating");
+  const std::vector<Outcomes> outcomes = rows.score(scored.network(), "evaluating");
   Evaluation evaluation{
-      measure_heads(encoder.encoding().targets.labels, model.network().heads, outcomes)};
+      measure_heads(encoder.encoding().targets.labels, scored.network().heads, outcomes)};
   for (const std::string& column : options.eval.slices) {
     const ColumnKeys values = read_column_keys(source, rows.rows(), column, kMostSlices, pool);
-    std::ranges::move(measure_slices(model, outcomes, column, values),
+    std::ranges::move(measure_slices(scored, outcomes, column, values),
                       std::back_inserter(evaluation.slices));
   }
   if (options.with_curves)

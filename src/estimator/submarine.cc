@@ -114,10 +114,13 @@ Json translate(const std::string& setting, const Json& value) {
   return word == words.end() ? value : Json(word->second);
 }
 
-void expect(const Json& flat, const char* key, const std::vector<Json>& choices) {
-  if (flat.contains(key) && std::ranges::count(choices, flat[key]) == 0)
-    throw Error("{}: expected one of {}, got {}", key, Json(choices).dump(),
-                quote(flat[key].dump()));
+// Reads a key as a setting of its own would be, so that `"4"` is 4 and `Local` is `local`.
+template <class T>
+T read(const Json& flat, const char* key, T value, const std::vector<std::string>& choices = {}) {
+  Settings settings;
+  settings.add(key, value, "").one_of(choices);
+  settings.restore(flat);
+  return value;
 }
 
 // Submarine's Python code names the model, and its file does not. The keys give it away.
@@ -130,10 +133,10 @@ const char* guess_model(const Json& flat) {
 }
 
 void apply_resources(const Json& flat, RunConfig& config) {
-  const auto count = [&](const char* key) { return flat.contains(key) ? count_in(flat[key]) : 0; };
+  const auto count = [&](const char* key) { return read<int64_t>(flat, key, 0); };
   for (const char* const key : {"resource.num_cpu", "resource.num_cpus", "resource.num_thread",
                                 "resource.num_threads", "training.num_threads"}) {
-    const uint64_t most = config.train.threads > 0 ? config.train.threads : available_cores();
+    const int64_t most = config.train.threads > 0 ? config.train.threads : available_cores();
     if (count(key) > 0) config.train.threads = std::min(most, count(key));
   }
   for (const char* const key :
@@ -141,17 +144,16 @@ void apply_resources(const Json& flat, RunConfig& config) {
     if (count(key) > 0)
       log::warn("{} allows {} GPU(s), and Fitmill trains on the CPU", key, count(key));
   }
-  if (flat.value("training.mode", "") == "distributed")
+  if (read<std::string>(flat, "training.mode", "local", {"local", "distributed"}) == "distributed")
     log::info("The mode is 'distributed' and there is one instance, so this runs locally.");
 }
 
 void apply_document(const Json& document, RunConfig& config) {
   Json flat = Json::object();
   flatten(document, "", flat);
-  expect(flat, "input.type", {"libsvm"});
-  expect(flat, "training.mode", {"local", "distributed"});
-  expect(flat, "model.kwargs.out_features", {1});
-  expect(flat, "loss.name", {"BCEWithLogitsLoss", "BCELoss"});
+  read<std::string>(flat, "input.type", "libsvm", {"libsvm"});
+  read<std::string>(flat, "model.kwargs.out_features", "1", {"1"});
+  read<std::string>(flat, "loss.name", "bceloss", {"bcewithlogitsloss", "bceloss"});
 
   const bool is_pytorch =
       document.contains("model") || document.contains("optimizer") || document.contains("loss");
@@ -178,8 +180,8 @@ void apply_document(const Json& document, RunConfig& config) {
   if (is_pytorch) config.model.batch_norm = config.model.name == "deepfm";
   config.model.embedding_l2 = config.model.l2;
   // Glorot's deviation for the whole table.
-  const uint64_t ids = count_in(
-      flat.value("training.feature_size", flat.value("model.kwargs.num_features", Json(117581))));
+  const double ids =
+      read(flat, "training.feature_size", read<int64_t>(flat, "model.kwargs.num_features", 117581));
   config.model.initial_deviation = std::sqrt(2.0 / (ids + config.model.embedding_size));
   apply_resources(flat, config);
 }

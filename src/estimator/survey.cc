@@ -1,4 +1,6 @@
 #include "estimator/survey.h"
+#include <cmath>
+#include <ranges>
 
 #include <algorithm>
 #include <numeric>
@@ -54,6 +56,26 @@ std::vector<float> halve_labels(const Batch& sample, const Targets& targets) {
   return labels;
 }
 
+void check_sample(const Batch& sample, const Targets& targets) {
+  if (!sample.weights.empty() && std::ranges::max(sample.weights) == 0)
+    throw Error("column {}: every weight is 0", quote(targets.weight_column));
+  const size_t heads = targets.labels.size();
+  for (size_t head = 0; head < heads; ++head) {
+    if (targets.labels[head].task != Task::kRegression) continue;
+    const auto [low, high] = std::ranges::minmax(
+        std::views::iota(size_t{0}, sample.rows) |
+        std::views::transform([&](size_t row) { return sample.labels[row * heads + head]; }));
+    // A float then has under a few hundred values to tell them apart by.
+    if (high - low < 2e-5F * std::abs(high)) {
+      throw Error(
+          "column {}: the labels are all about {:g}, too alike for the 32-bit floats that hold "
+          "them",
+          quote(targets.labels[head].column), high)
+          .with_hint("if they do differ, subtract a constant from them");
+    }
+  }
+}
+
 void fit(Survey& found, const RunConfig& config, const Targets& targets, const Encoding* known,
          ThreadPool& pool) {
   const Schema& schema = found.source.schema();
@@ -64,6 +86,7 @@ void fit(Survey& found, const RunConfig& config, const Targets& targets, const E
   const SampledRows sampled(found.source, found.training_rows, columns, config.train.seed);
   found.sample.rows = sampled.rows().count;
   targets.encode(sampled.rows(), found.sample);
+  check_sample(found.sample, targets);
 
   if (known != nullptr) {
     found.features.encoding = *known;
@@ -122,10 +145,19 @@ DataOptions options_like_training(DataOptions options, const Encoding& encoding)
 
 Targets targets_in(const Source& source, const DataOptions& options, const Encoding& encoding) {
   Targets targets = encoding.targets;
+  check_one_or_each("data.task", options.task.size(), targets.labels.size(), "labels");
   check_one_or_each("data.positive", options.positive.size(), targets.labels.size(), "labels");
   for (size_t head = 0; head < targets.labels.size(); ++head) {
     Labels& labels = targets.labels[head];
     labels.column = options.label[head];
+    const bool lists_others = labels.task == Task::kMulticlass && !options.classes.empty() &&
+                              listed_classes("", options.classes).classes != labels.classes;
+    if (lists_others ||
+        task_named(one_or_each(options.task, head)).value_or(labels.task) != labels.task) {
+      throw Error("a trained model keeps its task and its classes, and this one's label is {}",
+                  describe(labels))
+          .with_hint("to change them, train a new model with no --warm-start");
+    }
     const std::string positive = one_or_each(options.positive, head);
     if (!positive.empty() && labels.task == Task::kBinary && labels.match(positive) != 1) {
       const DataOptions own{

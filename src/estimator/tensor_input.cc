@@ -85,12 +85,11 @@ void TrainingTensors::take(size_t shard, Batch& out) {
   gather(encoder_->layout(), {}, out);
 }
 
-EvaluationTensors::EvaluationTensors(InputFn input_fn, const Encoder& encoder,
-                                     const TrainOptions& train, const EvalOptions& options,
-                                     ThreadPool& pool)
+EvaluationTensors::EvaluationTensors(InputFn input_fn, const Encoder& encoder, TrainOptions train,
+                                     const EvalOptions& options, ThreadPool& pool)
     : input_fn_(std::move(input_fn)),
       encoder_(encoder),
-      train_(train),
+      train_(std::move(train)),
       steps_(options.steps > 0 ? options.steps : UINT64_MAX),
       pool_(pool) {
   if (!options.group_column.empty() || !options.slices.empty())

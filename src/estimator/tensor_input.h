@@ -41,7 +41,7 @@ class TrainingTensors final : public TrainingData {
 class EvaluationTensors final : public EvaluationData {
  public:
   /// The batch size and shards of `train` have been chosen.
-  EvaluationTensors(InputFn input_fn, const Encoder& encoder, const TrainOptions& train,
+  EvaluationTensors(InputFn input_fn, const Encoder& encoder, TrainOptions train,
                     const EvalOptions& options, ThreadPool& pool);
 
   [[nodiscard]] uint64_t row_count() const override { return 0; }

@@ -37,7 +37,7 @@ class TrainingCall {
   TrainReport run(const Data& data, const Data& valid, const Hooks& hooks) {
     open_data(data, valid);
     identity_.chosen = fixed_settings(config_);
-    if (earlier_) check_resumable();
+    if (earlier_) check_resumable(*earlier_);
     const RunIdentity& identity = earlier_ ? *earlier_ : identity_;
     const RunRecord record{
         .settings = model_settings(config_), .run_id = identity.id(), .parent = identity.parent};
@@ -66,14 +66,14 @@ class TrainingCall {
     const nlohmann::json earlier = model_dir_.earlier_run();
     if (earlier.is_null()) return;
     resume_settings(earlier_.emplace(earlier.get<RunIdentity>()), config_);
-    const bool had_checkpoints = !model_dir_.checkpoints().steps().empty();
+
     checkpoint_ = model_dir_.newest_checkpoint();
     if (!checkpoint_) {
       // Starting again comes to the same model, but must not put a finished one at risk unasked.
       const auto best = model_dir_.best_of(earlier_->id());
-      if (best && best->finished && !had_checkpoints)
+      if (best && best->finished)
         throw holds_another_run(model_dir_.path(),
-                                ", which is finished and has no checkpoint to go on from");
+                                ", which is finished and has no sound checkpoint to go on from");
       return;
     }
     start_.emplace(checkpoint_->folder(), model_fn_);
@@ -127,8 +127,8 @@ class TrainingCall {
     }
   }
 
-  void check_resumable() const {
-    check_same_inputs(*earlier_, identity_, model_dir_.path());
+  void check_resumable(const RunIdentity& earlier) const {
+    check_same_inputs(earlier, identity_, model_dir_.path());
     const std::string& stream = data_->facts().stream_identity;
     if (progress_.step > progress_.call_step && !stream.empty() &&
         stream != progress_.stream_identity) {

@@ -99,7 +99,7 @@ NumberEncoding fit_number(const Profile& profile, const FeatureOptions& options)
 size_t count_sparse_fields(const Sample& sample, const FeatureOptions& options) {
   const auto& starts = sample.rows.sparse.starts;
   if (options.sparse_fields != "auto" && options.sparse_fields != "bag") {
-    const size_t count = parse<size_t>(options.sparse_fields).value_or(0);
+    const size_t count = parse<size_t>(canonical(options.sparse_fields)).value_or(0);
     if (count < 1 || count > kMostSparseFields) {
       throw Error("features.sparse_fields: expected auto, bag or 1 to {}, got {}",
                   kMostSparseFields, quote(options.sparse_fields));

@@ -1,4 +1,5 @@
 #include "fitmill/features/label_survey.h"
+#include "fitmill/base/log.h"
 
 #include <algorithm>
 #include <array>
@@ -92,7 +93,7 @@ Labels LabelSurvey::conclude() const {
   if (task() == Task::kRegression) return {request_.column, {}, Task::kRegression};
   if (values_.size() < 2) {
     throw Error("column {}: every row has the label {}", quote(request_.column), list_values())
-        .with_hint("this needs rows of both classes");
+        .with_hint("there is nothing to learn without rows of both classes, or of several values");
   }
   for (const Value& value : values_) {
     if (!is_utf8(value.spelling)) {
@@ -105,7 +106,7 @@ Labels LabelSurvey::conclude() const {
 
 Labels LabelSurvey::as_multiclass() const {
   const auto is_number = [](const Value& value) {
-    return parse<double>(value.spelling).has_value();
+    return std::isfinite(parse<double>(value.spelling).value_or(NAN));
   };
   const auto stray = std::ranges::find_if_not(values_, is_number);
   Labels labels{request_.column, {}, Task::kMulticlass};
@@ -114,6 +115,16 @@ Labels LabelSurvey::as_multiclass() const {
     throw Error(stray->first, "column {}: the label {} is text among numbers", quote(labels.column),
                 quote(stray->spelling))
         .with_hint("correct the row, or add --task multiclass if these are all classes");
+  }
+  if (!request_.task && values_.size() > kMostNumberedClasses && 2 * values_.size() > rows_) {
+    throw Error(values_[0].first, "column {} has text that hardly recurs: {}", quote(labels.column),
+                list_values())
+        .with_hint("save amounts as plain numbers, or add --task multiclass if these are classes");
+  }
+  if (const auto lone = std::ranges::find(values_, 1, &Value::count); lone != values_.end()) {
+    log::warn("{}", Error(lone->first, "column {}: only this row has the class {}. Is it misspelt?",
+                          quote(labels.column), quote(lone->spelling))
+                        .what());
   }
   for (const Value& value : values_) labels.classes.push_back(value.spelling);
   std::ranges::sort(labels.classes, {}, [&](const std::string& name) {

@@ -60,18 +60,20 @@ Error Labels::mismatch(const Location& where, std::string_view cell) const {
   if (task == Task::kMulticlass) {
     return Error(where, "column {}: expected one of the classes {}, got {}", quote(column),
                  quote_some(classes), quote(cell))
-        .with_hint("correct the row, or train with this class among data.classes");
+        .with_hint("correct the row, or train a new model with this class among data.classes");
   }
   return Error(where, "column {}: expected the label {} or {}, got {}", quote(column),
                quote(classes[0]), quote(classes[1]), quote(cell))
       .with_hint(
-          "correct the row or remove it; if there are more classes, train with --task multiclass");
+          "correct the row or remove it; for more than two values, train with --task multiclass or "
+          "regression");
 }
 
 Error missing_label(const Location& where, std::string_view column, std::string_view cell) {
   return Error(where, "column {}: the label is missing{}", quote(column),
                cell.empty() ? "" : fmt::format(" ({})", quote(cell)))
-      .with_hint("give the row a label or remove it");
+      .with_hint("give the row a label or remove it{}",
+                 cell.empty() ? "" : "; if this is a class, take it out of data.null_values");
 }
 
 Labels listed_classes(std::string column, const std::vector<std::string>& classes) {

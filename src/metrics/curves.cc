@@ -15,11 +15,11 @@ constexpr size_t kFewestRowsInABin = 30;
 
 void trace_thresholds(const Outcomes& outcomes, Curves& curves) {
   const Ranking ranking(outcomes);
-  const Tally all = ranking.for_each_score([](double, Tally, Tally) {});
+  const Tally all = ranking.all();
   if (all.negatives == 0 || all.positives == 0) return;
   curves.roc = {{0, 0}};
   ranking.for_each_score([&](double /*score*/, Tally tied, Tally above) {
-    const Tally chosen{above.negatives + tied.negatives, above.positives + tied.positives};
+    const Tally chosen = above + tied;
     const Point point{chosen.negatives / all.negatives, chosen.positives / all.positives};
     const auto [x, y] = curves.roc.back();
     if (point[0] - x + point[1] - y < kCurveStep && chosen.total() < all.total()) return;

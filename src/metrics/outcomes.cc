@@ -51,11 +51,12 @@ Metrics measure_binary(const Outcomes& outcomes) {
   double precisions = 0;
   Tally chosen;
   const Ranking ranking(outcomes);
-  const Tally all = ranking.for_each_score([&](double score, Tally tied, Tally above) {
+  const Tally all = ranking.all();
+  ranking.for_each_score([&](double score, Tally tied, Tally above) {
     if (tied.negatives > 0) loss -= tied.negatives * std::log1p(-score);
     if (tied.positives > 0) loss -= tied.positives * std::log(score);
     probability += tied.total() * score;
-    const Tally so_far{above.negatives + tied.negatives, above.positives + tied.positives};
+    const Tally so_far = above + tied;
     precisions += tied.positives * so_far.positives / so_far.total();
     if (score > 0.5) chosen = so_far;
   });

@@ -11,14 +11,15 @@ Ranking::Ranking(const Outcomes& outcomes) : rows_(outcomes.scores.size()) {
                  uint32_t{outcomes.labels[row] != 0};
   }
   hwy::VQSort(rows_.data(), rows_.size(), hwy::SortDescending());
+  for_each_score([&](double /*score*/, Tally tied, Tally above) { all_ = above + tied; });
 }
 
 double Ranking::auc() const {
   double wins = 0;
-  const Tally all = for_each_score([&](double /*score*/, Tally tied, Tally above) {
+  for_each_score([&](double /*score*/, Tally tied, Tally above) {
     wins += tied.negatives * (above.positives + tied.positives / 2);
   });
-  return wins / (all.negatives * all.positives);
+  return wins / (all_.negatives * all_.positives);
 }
 
 }  // namespace fitmill

@@ -12,6 +12,9 @@ struct Tally {
   double positives = 0;
 
   [[nodiscard]] double total() const { return negatives + positives; }
+  Tally operator+(Tally other) const {
+    return {negatives + other.negatives, positives + other.positives};
+  }
 };
 
 /// Binary outcomes in order of falling score.
@@ -20,9 +23,9 @@ class Ranking {
   explicit Ranking(const Outcomes& outcomes);
 
   /// Calls `visit(score, tied, above)` for each distinct score, from the highest. `tied` are the
-  /// rows that have it, and `above` those before them. Returns all rows.
+  /// rows that have it, and `above` those before them.
   template <class Visit>
-  Tally for_each_score(const Visit& visit) const {
+  void for_each_score(const Visit& visit) const {
     Tally above;
     for (auto row = rows_.begin(); row != rows_.end();) {
       const uint32_t score = *row >> 32;
@@ -32,10 +35,11 @@ class Ranking {
         ((*row & 1) != 0 ? tied.positives : tied.negatives) += weight;
       }
       if (tied.total() > 0) visit(std::bit_cast<float>(score), tied, above);
-      above = {above.negatives + tied.negatives, above.positives + tied.positives};
+      above = above + tied;
     }
-    return above;
   }
+
+  [[nodiscard]] Tally all() const { return all_; }
 
   /// Ties count half. NaN if the rows are all of one class.
   [[nodiscard]] double auc() const;
@@ -43,6 +47,7 @@ class Ranking {
  private:
   /// The bits of a row's score, weight and label.
   std::vector<uint64_t> rows_;
+  Tally all_;
 };
 
 }  // namespace fitmill

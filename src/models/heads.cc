@@ -184,8 +184,8 @@ void Heads::predict(kernels::In logits, kernels::Out predictions) const {
 }
 
 std::vector<Outcomes> Heads::no_outcomes() const {
-  std::vector<Outcomes> outcomes;
-  for (const Head& head : heads_) outcomes.push_back({head.task});
+  std::vector<Outcomes> outcomes(heads_.size());
+  for (size_t head = 0; head < heads_.size(); ++head) outcomes[head].task = heads_[head].task;
   return outcomes;
 }
 

@@ -148,3 +148,14 @@ def test_the_report_is_one_page_in_which_values_stay_text(fitmill, shop):
     assert "replace one of the input" in fitmill.error(
         "evaluate", "<b>.tar.gz", "shop.csv", "--report=shop.csv"
     )
+
+
+def test_targets_that_cannot_be_learnt_or_measured_are_refused(fitmill, shop):
+    train(fitmill, "m", "--label=click", "--weight=weight")
+    rows = (f"{row},news,0,{row % 2},{1.7e9 + row / 3}" for row in range(300))
+    Path("odd.csv").write_text("\n".join(["x,site,weight,click,time", *rows]))
+    assert "has a weight of 0" in fitmill.error("evaluate", "m", "odd.csv", "--baseline=m")
+    new = ["train", "odd.csv", "--model-dir=new"]
+    assert "every weight is 0" in fitmill.error(*new, "--label=click", "--weight=weight")
+    assert "subtract a constant" in fitmill.error(*new, "--label=time")
+    assert "keeps its task" in fitmill.error(*new, "--warm-start=m", "--task=regression")

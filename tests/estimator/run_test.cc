@@ -151,6 +151,27 @@ TEST_F(RunTest, DamageToAnyFileOfACheckpointFallsBackToTheOneBefore) {
   EXPECT_THAT(logged(), HasSubstr("the checkpoint of step 20 is damaged (checkpoint.json"));
 }
 
+TEST_F(RunTest, ARunCutIntoCallsKeepsItsSchedule) {
+  for (int call = 0; call < 14; ++call) train("cut", {"optimizer.schedule=plateau"}, {.steps = 5});
+  train("whole", {"optimizer.schedule=plateau"}, {.max_steps = 70});
+  const auto last = [&](const std::string& dir) {
+    return Predictor(path(dir + "/checkpoints/step-70")).checked_weights_name();
+  };
+  EXPECT_EQ(last("cut"), last("whole"));
+}
+
+TEST_F(RunTest, AFinishedRunIsNeverPatchedUpInSilence) {
+  const TrainReport report = train("m");
+  const std::string weights = contents_of(weights_of("m"));
+  write(weights_of("m"), weights.substr(0, 100));
+  EXPECT_THAT(error_of([&] { train("m"); }), HasSubstr("do not match their checksum"));
+  write(weights_of("m"), weights);
+  write(fmt::format("m/checkpoints/step-{}/checkpoint.json", report.steps), "");
+  EXPECT_THAT(error_of([&] { train("m", {"train.max_steps=1"}); }),
+              HasSubstr("no sound checkpoint"));
+  EXPECT_EQ(Predictor(path("m")).run().step, report.best.step);
+}
+
 TEST_F(RunTest, ResumingNamesWhatHasChanged) {
   train("m", {"train.max_steps=5"});
   const std::string before = manifest_of("m");

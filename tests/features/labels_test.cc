@@ -42,6 +42,10 @@ TEST(Labels, TheTaskIsInferredOnlyWhereItIsClear) {
   EXPECT_THAT(error_of([] { conclude({"1", "2", "3", "4"}); }), HasSubstr("classes or amounts"));
   EXPECT_THAT(conclude({"10", "9", "-1", "9.0"}, "", Task::kMulticlass).classes,
               ElementsAre("-1", "9", "10"));
+  EXPECT_THAT(error_of([] { conclude({"1.5", "2.5", "3.5", "inf"}); }), HasSubstr("f:4:"));
+  std::vector<std::string> amounts(60);
+  for (size_t i = 0; i < amounts.size(); ++i) amounts[i] = fmt::format("{} kg", i);
+  EXPECT_THAT(error_of([&] { conclude(amounts); }), HasSubstr("hardly recurs"));
   EXPECT_THAT(error_of([] { conclude({"1.5", "2.5", "3.5", "n.a."}); }),
               HasSubstr("f:4: column 'y': the label 'n.a.' is text among numbers"));
 }

@@ -98,7 +98,7 @@ class Settings {
 
 /// The value for item `index` of a list setting that has one for all items or one for each.
 template <class T>
-T one_or_each(const std::vector<T>& values, size_t index, T otherwise = {}) {
+T one_or_each(const std::vector<T>& values, size_t index, const T& otherwise = {}) {
   return values.empty() ? otherwise : values[values.size() == 1 ? 0 : index];
 }
 

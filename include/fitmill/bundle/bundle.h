@@ -57,6 +57,9 @@ std::filesystem::path save_bundle(const std::filesystem::path& folder, const Sna
 /// Reads the manifest alone, of any kind of model.
 RunRecord read_run_record(const std::filesystem::path& model);
 
+/// Throws unless the model is there, and its weights match their checksum.
+void verify_bundle(const std::filesystem::path& model);
+
 /// Records that the bundle's run has finished, with this curve.
 void mark_finished(const std::filesystem::path& folder, const LearningCurve& curve);
 

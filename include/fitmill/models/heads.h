@@ -46,7 +46,8 @@ class Heads {
 
   /// Returns the rows' summed loss times `scale`, which is NaN if a logit is not finite, and
   /// writes its gradients.
-  double loss(kernels::In logits, const Batch& batch, float scale, kernels::Out gradients) const;
+  [[nodiscard]] double loss(kernels::In logits, const Batch& batch, float scale,
+                            kernels::Out gradients) const;
 
   /// Probabilities, or for regression the value.
   void predict(kernels::In logits, kernels::Out predictions) const;

@@ -57,17 +57,28 @@ class BestModelKeeper final : public Hook {
       : folder_(std::move(folder)), curve_(curve) {}
 
   void before_loop(Run& run) override {
-    if (is_new_best(run)) run.save_model(folder_);
+    if (!is_new_best(run)) return;
+    run.save_model(folder_);
+    has_saved_ = true;
   }
 
   void end(Run& run) override {
-    if (run.is_best() || !run.has_validation() || !holds_bundle(folder_))
-      return run.save_model(folder_);
+    if (run.is_best() || !run.has_validation()) return run.save_model(folder_);
+    try {
+      if (!has_saved_) verify_bundle(folder_);
+    } catch (const Error& error) {
+      throw Error(error)
+          .with_hint(
+              "this was the run's best model; use one of its checkpoints, or train anew with "
+              "--overwrite")
+          .as_failure();
+    }
     mark_finished(folder_, curve_);
   }
 
  private:
   std::filesystem::path folder_;
+  bool has_saved_ = false;
   const LearningCurve& curve_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include "estimator/defaults.h"
 
 #include "estimator/hooks/built_in.h"
 #include "fitmill/base/log.h"
@@ -17,6 +18,10 @@ struct Stall {
   void add(const Run& run, const Metrics& metrics) {
     // A smaller share is kept as the best model so far, but does not prolong the run.
     constexpr double kLeastGain = 1e-4;
+    // One that only closes a call would make a run that is cut into calls differ from a whole one.
+    if (run.step() == 0 ||
+        next_validation(run.config().valid, run.step() - 1, run.steps_per_epoch()) != run.step())
+      return;
     const std::string& metric = run.config().valid.metric;
     const double score = badness(metric, metrics[metric]);
     count = score < best - kLeastGain * std::abs(best) ? 0 : count + 1;

@@ -1,4 +1,5 @@
 #pragma once
+#include <numbers>
 
 #include "fitmill/base/error.h"
 #include "models/built_in/linear.h"
@@ -24,9 +25,9 @@ class Ccpm : public Model {
       const auto wanted =
           i + 1 == filters.size() ? 3 : static_cast<int64_t>(share * builder.fields());
       const int64_t taps = one_or_each(options.filter_widths, i, int64_t{5}) * channels;
-      rounds_.push_back(
-          {fields, channels, std::clamp<int64_t>(wanted, 1, fields),
-           add<Filters>(fmt::format("convolution{}", i), builder, filters[i], taps, std::sqrt(3))});
+      rounds_.push_back({fields, channels, std::clamp<int64_t>(wanted, 1, fields),
+                         add<Filters>(fmt::format("convolution{}", i), builder, filters[i], taps,
+                                      std::numbers::sqrt3)});
       fields = rounds_.back().keep;
       channels = filters[i];
     }

@@ -1,4 +1,5 @@
 #pragma once
+#include <numbers>
 
 #include <fmt/ranges.h>
 
@@ -21,8 +22,9 @@ class Cnn : public Model {
     if (has_channels_first_) shape = {sizes[1], sizes[2], sizes[0]};
     const auto& filters = builder.options().filters;
     for (const int64_t count : filters.empty() ? std::vector<int64_t>{32, 64} : filters) {
-      rounds_.emplace_back(shape, add<Filters>(fmt::format("convolution{}", rounds_.size()),
-                                               builder, count, 9 * shape.channels, std::sqrt(3)));
+      rounds_.emplace_back(
+          shape, add<Filters>(fmt::format("convolution{}", rounds_.size()), builder, count,
+                              9 * shape.channels, std::numbers::sqrt3));
       shape = shape.pooled(count);
     }
     deep_ = add<Mlp>("deep", builder, shape.size());
