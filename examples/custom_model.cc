@@ -1,12 +1,11 @@
-// DeepFM as a custom model, from Fitmill's table and layers and one of LibTorch's own. This file
-// is built both as a program and as a plug-in:
+// DeepFM as a custom model. Any LibTorch module or operation may stand beside Fitmill's table and
+// layers. This file is built both as a program and as a plug-in:
 //
 //   example-custom-model DATA MODEL_DIR
 //   fitmill train DATA --label click --model-dir MODEL_DIR --plugin my_deepfm.so
 
 #include <fitmill/estimator/estimator.h>
 #include <fitmill/models/plugin.h>
-#include <torch/nn/modules/linear.h>
 
 #include <iostream>
 
@@ -20,14 +19,14 @@ class MyDeepFm : public fitmill::Model {
     const int64_t inputs = builder.fields() * vectors_.width() + builder.numbers();
     slopes_ = add<fitmill::Dense>("slopes", builder, builder.numbers(), 1, 0);
     deep_ = add<fitmill::Mlp>("deep", builder, inputs, layers);
-    logit_ = register_module("logit", torch::nn::Linear(deep_->outputs(), 1));
+    logit_ = add<fitmill::Dense>("logit", builder, deep_->outputs(), builder.outputs());
   }
 
   at::Tensor forward(fitmill::Input& input) override {
     const at::Tensor linear = weights_.sum(input) + slopes_->forward(input.numbers());
     const at::Tensor pairs = vectors_.pair_sum(input);
     const at::Tensor deep = deep_->forward(input, vectors_.concat(input, input.numbers()));
-    return linear + pairs + logit_(deep);
+    return linear + pairs + logit_->forward(deep);
   }
 
  private:
@@ -35,7 +34,7 @@ class MyDeepFm : public fitmill::Model {
   fitmill::Embedding weights_;
   std::shared_ptr<fitmill::Dense> slopes_;
   std::shared_ptr<fitmill::Mlp> deep_;
-  torch::nn::Linear logit_ = nullptr;
+  std::shared_ptr<fitmill::Dense> logit_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -61,7 +62,9 @@ def test_the_custom_model_is_one_model_as_a_program_and_as_a_plug_in(fitmill, cl
     auc = fitmill.json("evaluate", "b.tar.gz", "clicks.csv", *plugin)["auc"]
     assert auc > 0.75
     assert output.split()[2:4] == ["AUC", f"{auc:.4f}"]
-    assert len(fitmill.probabilities("b", "clicks.csv", *plugin)) == 2001
+    fitmill("train", "clicks.csv", "--label=click", "--model-dir=twin", "--set=model.hidden=64,32")
+    twin = fitmill.probabilities("twin", "clicks.csv")
+    assert np.array_equal(fitmill.probabilities("b", "clicks.csv", *plugin), twin)
     assert "name its library with --plugin" in fitmill.error("predict", "b", "clicks.csv")
     assert "cannot load the plug-in" in fitmill.error(
         "predict", "b", "clicks.csv", "--plugin=clicks.csv"
