@@ -33,7 +33,7 @@ def test_a_stored_run_resumes_as_it_did(fitmill):
 def test_a_stored_bundle_of_several_heads_scores_as_it_did(fitmill):
     expected = np.loadtxt(STORED / "format-2-heads.csv", skiprows=1, delimiter=",")
     columns = fitmill.table(STORED / "format-2-heads.tar.gz", STORED / "rows.csv")
-    assert np.array(list(columns.values()), dtype=float).T == pytest.approx(expected, abs=1e-4)
+    assert pytest.approx(expected, abs=1e-4) == np.array(list(columns.values()), dtype=float).T
 
 
 def test_a_format_1_bundle_can_be_a_parent(fitmill):
