@@ -42,7 +42,7 @@ ArrayEncoding fit_array(const Sample& sample, const FeatureOptions& options) {
     Moments all;
     for (const auto& [count, sum, squares] : places)
       all = {all.count + count, all.sum + sum, all.squares + squares};
-    places = {all};
+    places.assign(1, all);
   }
   array.means.clear();
   array.deviations.clear();
