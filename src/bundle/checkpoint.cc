@@ -43,15 +43,13 @@ std::string write_state(const std::filesystem::path& folder, const Table& table,
 
 // The index names the other files by their checksums, and has one of its own.
 void write_index(const std::filesystem::path& folder, const nlohmann::json& contents) {
-  const nlohmann::json index{{"checksum", checksum_of(contents.dump())}, {"contents", contents}};
-  write_file(folder / kIndexName, index.dump(1) + "\n");
+  write_checked_json(folder / kIndexName, "contents", contents);
 }
 
 nlohmann::json read_index(const std::filesystem::path& folder) {
-  const nlohmann::json index = parse_json(File(folder / kIndexName).read_all(kLargestManifest));
-  if (index.at("checksum") != checksum_of(index.at("contents").dump()))
-    throw Error("{} does not match its checksum", kIndexName);
-  return index["contents"];
+  if (const auto index = read_checked_json(folder / kIndexName, "contents", kLargestManifest))
+    return *index;
+  throw Error("{} does not match its checksum", kIndexName);
 }
 
 std::string manifest_checksum(const std::filesystem::path& folder) {

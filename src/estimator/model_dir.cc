@@ -45,8 +45,7 @@ nlohmann::json ModelDir::earlier_run() const {
   if (!holds_bundle(best()) && checkpoints().steps().empty()) return nullptr;
   if (!fs::exists(path_ / kRunName)) throw holds_another_run(path_, "");
   try {
-    nlohmann::json run = parse_json(File(path_ / kRunName).read_all(kLargestRunFile));
-    if (run.at("checksum") == checksum_of(run.at("run").dump())) return run["run"];
+    if (const auto run = read_checked_json(path_ / kRunName, "run", kLargestRunFile)) return *run;
   } catch (const nlohmann::json::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
   }
   throw holds_another_run(path_, fmt::format(", whose {} is damaged", kRunName));
@@ -85,8 +84,7 @@ void ModelDir::begin(const nlohmann::json& run, bool is_new) {
   for (const NumberedFolders& numbered : folders) numbered.prune(is_new ? 0 : SIZE_MAX);
   if (!is_new) return;
   remove_event_files(summaries());
-  write_file(path_ / kRunName,
-             nlohmann::json{{"checksum", checksum_of(run.dump())}, {"run", run}}.dump(1) + "\n");
+  write_checked_json(path_ / kRunName, "run", run);
 }
 
 std::optional<RunRecord> ModelDir::best_of(const std::string& run_id) const try {
