@@ -21,6 +21,7 @@ if(FITMILL_SANITIZERS)
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 include(cmake/plugin.cmake)
 add_subdirectory(src)
 

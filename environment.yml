@@ -19,6 +19,8 @@ dependencies:
   - nlohmann_json=3.12.0
   - libarchive=3.8.7=lgpl*
   - libcrc32c=1.1.2
+  - libsqlite=3.54.1
+  - re2=2025.11.05
   # Tests, their oracles, benchmarks and lint
   - gtest=1.18.0
   - benchmark=1.9.5

@@ -5,6 +5,8 @@ find_package(yaml-cpp REQUIRED)
 find_package(hwy REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(LibArchive REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(re2 REQUIRED)
 
 # Inlined, because most keys are hashed from a few bytes.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)

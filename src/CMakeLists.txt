@@ -12,7 +12,9 @@ endfunction()
 
 fitmill_folder(base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE yaml-cpp::yaml-cpp fitmill_xxhash)
+  PRIVATE yaml-cpp::yaml-cpp fitmill_xxhash LibArchive::LibArchive)
+set_source_files_properties(base/process.cc PROPERTIES
+  COMPILE_DEFINITIONS FITMILL_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 fitmill_folder(kernels PUBLIC fitmill_base PRIVATE hwy::hwy)
 fitmill_folder(features PUBLIC fitmill_base PRIVATE fitmill_xxhash hwy::hwy_contrib hwy::hwy)
 fitmill_folder(embedding PUBLIC fitmill_kernels)
@@ -20,14 +22,16 @@ fitmill_folder(metrics PUBLIC fitmill_base PRIVATE hwy::hwy_contrib hwy::hwy)
 fitmill_folder(storage PUBLIC fitmill_base)
 fitmill_folder(data PUBLIC fitmill_storage fitmill_features
   PRIVATE fitmill_kernels fitmill_xxhash hwy::hwy LibArchive::LibArchive)
+fitmill_folder(jobs PUBLIC fitmill_base PRIVATE SQLite3::SQLite3 re2::re2 yaml-cpp::yaml-cpp)
+fitmill_embed_python(fitmill_jobs jobs/python)
 
 if(FITMILL_ENGINE)
   fitmill_folder(models
     PUBLIC fitmill_features fitmill_embedding fitmill_metrics fitmill_torch PRIVATE ${CMAKE_DL_LIBS})
   fitmill_folder(bundle PUBLIC fitmill_models PRIVATE LibArchive::LibArchive fitmill_xxhash)
   fitmill_folder(estimator PUBLIC fitmill_bundle fitmill_data PRIVATE Crc32c::crc32c)
-  add_subdirectory(cli)
 endif()
+add_subdirectory(cli)
 
 # The targets left out add nothing for fp32, or have vectors of no fixed size.
 target_compile_definitions(fitmill_kernels PRIVATE

@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "base/yaml.h"
 #include "fitmill/base/error.h"
 #include "fitmill/base/file.h"
 #include "fitmill/base/settings.h"
@@ -14,10 +15,6 @@ namespace fitmill {
 namespace {
 
 constexpr uint64_t kLargestConfig = uint64_t{4} << 20;
-
-Location place(const std::string& path, const YAML::Mark& mark) {
-  return {path, static_cast<uint64_t>(mark.line + 1)};
-}
 
 // Notes where the latest document started, and ignores the rest.
 struct DocumentStart final : YAML::EventHandler {
@@ -37,9 +34,16 @@ struct DocumentStart final : YAML::EventHandler {
   void OnMapEnd() override {}
 };
 
+}  // namespace
+
+Location place(const std::string& path, const YAML::Mark& mark) {
+  return {path, static_cast<uint64_t>(mark.line + 1)};
+}
+
 // YAML::Load ignores whatever follows the first document, and YAML::LoadAll never returns if that
 // is a stray comma.
-YAML::Node load_document(const std::string& path, const std::string& contents) try {
+YAML::Node load_document(const std::string& path, const std::string& contents,
+                         std::string_view example) try {
   std::istringstream text(contents);
   YAML::Parser parser(text);
   if (DocumentStart start; parser.HandleNextDocument(start) && parser.HandleNextDocument(start)) {
@@ -47,7 +51,7 @@ YAML::Node load_document(const std::string& path, const std::string& contents) t
   }
   const YAML::Node document = YAML::Load(text.str());
   if (!document.IsMap() && !document.IsNull()) {
-    throw Error(place(path, document.Mark()), "expected settings, such as `train: {{epochs: 2}}`");
+    throw Error(place(path, document.Mark()), "expected settings, such as `{}`", example);
   }
   return document;
 } catch (const YAML::Exception& error) {
@@ -71,8 +75,6 @@ void assign_node(const Setting& setting, const YAML::Node& value) {
   setting.assign_list(items);
 }
 
-}  // namespace
-
 std::string read_config(const std::filesystem::path& path) {
   return File(path).read_all(kLargestConfig);
 }
@@ -88,7 +90,7 @@ void Settings::load(const std::filesystem::path& path, const std::string& text) 
     }
   };
 
-  const YAML::Node document = load_document(path, text);
+  const YAML::Node document = load_document(path, text, "train: {epochs: 2}");
   for (const auto& entry : document) {
     const std::string& key = entry.first.Scalar();
     const bool is_empty_section =

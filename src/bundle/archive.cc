@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "bundle/files.h"
+#include "fitmill/base/archive_writer.h"
 #include "fitmill/base/error.h"
 #include "fitmill/base/file.h"
 #include "fitmill/base/text.h"
@@ -29,23 +30,6 @@ void read_entry(const Archive& handle, std::span<char> out) {
     out = out.subspan(count);
   }
 }
-
-// Exceptions must not cross libarchive, so a failed write is kept here.
-struct Sink {
-  AtomicFile file;
-  std::exception_ptr failure;
-
-  static la_ssize_t write(archive* /*handle*/, void* context, const void* bytes, size_t size) {
-    auto& sink = *static_cast<Sink*>(context);
-    try {
-      sink.file.append({static_cast<const char*>(bytes), size});
-      return size;
-    } catch (...) {
-      sink.failure = std::current_exception();
-      return -1;
-    }
-  }
-};
 
 }  // namespace
 
@@ -80,37 +64,10 @@ BundleFiles read_archive(const std::filesystem::path& path) {
 }
 
 void write_archive(const std::filesystem::path& path, const BundleFiles& files) {
-  Sink sink{AtomicFile(path)};
-  const Archive handle(archive_write_new(), archive_free);
-  const auto check = [&](la_ssize_t status) {
-    if (sink.failure) std::rethrow_exception(sink.failure);
-    if (status < 0) throw fault_of(handle).at({path}).as_failure();
-  };
-  check(archive_write_add_filter_gzip(handle.get()));
-  check(archive_write_set_format_pax_restricted(handle.get()));
-  // Trained weights hardly compress, and trying is twenty times slower than storing them.
-  check(archive_write_set_options(handle.get(), "gzip:compression-level=0,gzip:!timestamp"));
-  check(archive_write_set_bytes_in_last_block(handle.get(), 1));
-  check(archive_write_open(handle.get(), &sink, nullptr, Sink::write, nullptr));
-
-  const auto add = [&](const std::string& name, std::string_view bytes) {
-    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
-                                                                              archive_entry_free);
-    archive_entry_set_pathname(entry.get(), name.c_str());
-    archive_entry_set_size(entry.get(), bytes.size());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    check(archive_write_header(handle.get(), entry.get()));
-    while (!bytes.empty()) {
-      const la_ssize_t count =
-          archive_write_data(handle.get(), bytes.data(), std::min<size_t>(bytes.size(), 1 << 30));
-      check(count);
-      bytes.remove_prefix(count);
-    }
-  };
-  add(kManifestName, files.manifest_text);
-  add(files.weights_name(), bytes_of(files.weights.bytes()));
-  check(archive_write_close(handle.get()));
-  sink.file.commit();
+  ArchiveWriter writer(path);
+  writer.add_bytes(kManifestName, files.manifest_text);
+  writer.add_bytes(files.weights_name(), bytes_of(files.weights.bytes()));
+  writer.commit();
 }
 
 }  // namespace fitmill

@@ -1,12 +1,32 @@
-add_library(fitmill_cli STATIC guard.cc)
+add_library(fitmill_cli STATIC commands.cc guard.cc)
 target_include_directories(fitmill_cli PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fitmill_cli PUBLIC fitmill_base)
 
+add_executable(fitmill-guard process_guard.cc)
+target_link_libraries(fitmill-guard PRIVATE fitmill_cli)
+
+add_executable(fitmill-agent agent.cc)
+target_link_libraries(fitmill-agent PRIVATE fitmill_cli fitmill_jobs)
+
+# What a program that submits jobs needs at run time.
+add_custom_target(fitmill-job-programs)
+add_dependencies(fitmill-job-programs fitmill-agent fitmill-guard)
+
+if(NOT FITMILL_ENGINE)
+  return()
+endif()
+
+add_library(fitmill_job_cli STATIC job_flags.cc job_output.cc)
+target_link_libraries(fitmill_job_cli PUBLIC fitmill_cli fitmill_jobs CLI11::CLI11)
+
+add_executable(fitmill-jobs jobs.cc)
+target_link_libraries(fitmill-jobs PRIVATE fitmill_job_cli)
+
 add_executable(fitmill-engine engine.cc engine_commands.cc)
 set_target_properties(fitmill-engine PROPERTIES ENABLE_EXPORTS ON)  # For plug-ins.
-target_link_libraries(fitmill-engine PRIVATE fitmill_cli fitmill_estimator CLI11::CLI11)
+target_link_libraries(fitmill-engine PRIVATE fitmill_job_cli fitmill_estimator)
 
 add_executable(fitmill launcher.cc)
 target_compile_definitions(fitmill PRIVATE FITMILL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fitmill PRIVATE fitmill_cli)
-add_dependencies(fitmill fitmill-engine)
+add_dependencies(fitmill fitmill-engine fitmill-jobs fitmill-job-programs)

@@ -1,4 +1,6 @@
 #pragma once
+#include <span>
+#include <string>
 
 #include <array>
 
@@ -7,6 +9,8 @@ namespace fitmill::cli {
 struct Command {
   const char* name;
   const char* summary;
+  /// The program that runs it.
+  const char* program = "fitmill-engine";
 };
 
 inline constexpr Command kTrain{"train", "Train a model on tables, libsvm files or arrays"};
@@ -15,7 +19,14 @@ inline constexpr Command kPredict{"predict", "Write a prediction for each row of
 inline constexpr Command kExport{"export", "Pack a model into one file"};
 inline constexpr Command kInspect{"inspect", "Describe a model, or the columns of some data"};
 inline constexpr Command kSettings{"settings", "List every setting, with its default"};
+inline constexpr Command kJob{"job", "Run any training script as a job, and manage jobs",
+                              "fitmill-jobs"};
 
-inline constexpr std::array kCommands{kTrain, kEvaluate, kPredict, kExport, kInspect, kSettings};
+inline constexpr std::array kCommands{kTrain,   kEvaluate, kPredict, kExport,
+                                      kInspect, kSettings, kJob};
+
+/// Throws, suggesting the nearest, unless `given` is one of the commands of `parent`.
+void check_command(const std::string& given, std::span<const std::string> names,
+                   const char* parent);
 
 }  // namespace fitmill::cli

@@ -1,11 +1,11 @@
 // The `fitmill-engine` program: the flags of the commands that need LibTorch.
 
-#include <CLI/CLI.hpp>
 #include <cstdlib>
 
 #include "cli/commands.h"
 #include "cli/engine_commands.h"
 #include "cli/guard.h"
+#include "cli/parsing.h"
 
 namespace fitmill::cli {
 namespace {
@@ -22,10 +22,9 @@ class Flags {
     app_.add_option(flag, value, help)->type_name(type);
   }
 
-  // Each use takes one value, so that it does not swallow the positional arguments after it.
   void repeatable(const char* flag, const char* type, std::vector<std::string>& values,
                   const std::string& help) const {
-    app_.add_option(flag, values, help)->allow_extra_args(false)->type_name(type);
+    add_repeatable(app_, flag, type, values, help);
   }
 
   void shorthand(const char* flag, const char* type, const char* key) const {
@@ -51,7 +50,7 @@ class Flags {
     option("--plugin", "FILE", arguments_.plugin,
            "The shared library of a custom model, whose code is run");
   }
-  void json() const { app_.add_flag("--json", arguments_.json, "Print the result as JSON"); }
+  void json() const { add_json_flag(app_, arguments_.json); }
 
  private:
   CLI::App& app_;
@@ -70,6 +69,9 @@ void add_train(const Flags& flags, Arguments& arguments) {
       "--overwrite", [&] { arguments.shorthands["train.overwrite"] = {"true"}; },
       "Start anew in a model dir that holds a run");
   flags.json();
+  arguments.job.add_common(flags.app(), "TO RUN AS A JOB");
+  // How a job is checked before it is accepted.
+  flags.app().add_flag("--check", arguments.only_check)->group("");
 }
 
 void add_evaluate(const Flags& flags, Arguments& arguments) {
@@ -130,13 +132,7 @@ int run(int argc, char** argv) {
   add(kExport, add_export, run_export);
   add(kInspect, add_inspect, run_inspect);
   add(kSettings, [](const Flags& flags, Arguments& /*arguments*/) { flags.json(); }, run_settings);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& help) {
-    return app.exit(help);
-  } catch (const CLI::ParseError& error) {
-    throw Error("{}", printable(error.what())).with_hint("add --help to see the arguments");
-  }
+  parse_and_run(app, argc, argv);
   return status;
 }
 

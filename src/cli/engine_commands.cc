@@ -6,6 +6,7 @@
 #include "fitmill/base/file.h"
 #include "fitmill/base/log.h"
 #include "fitmill/estimator/estimator.h"
+#include "fitmill/storage/listing.h"
 
 namespace fitmill::cli {
 namespace {
@@ -73,6 +74,25 @@ int print(const Arguments& arguments, const nlohmann::json& result, const std::s
   return 0;
 }
 
+// A job that trains as this call would.
+jobs::JobSpec job_for(const Arguments& arguments, RunConfig config) {
+  // A config's validation files belong with its training files, where it has any.
+  if (!arguments.valid.empty() || (!arguments.data.empty() && !config.paths.train.empty()))
+    config.paths.valid = arguments.valid;
+  if (!arguments.data.empty()) config.paths.train = arguments.data;
+  if (config.paths.train.empty()) throw Error("no data was given");
+  jobs::JobSpec spec;
+  const nlohmann::json defaults = RunConfig().settings().to_json();
+  const nlohmann::json values = config.settings().to_json();
+  for (const auto& [key, value] : values.items()) {
+    // In a warm start, a setting that is left out is the parent's.
+    if (value != defaults.value(key, nlohmann::json()) || !config.train.warm_start.empty())
+      spec.settings[key] = value;
+  }
+  if (!arguments.plugin.empty()) spec.arguments = {"--plugin", arguments.plugin};
+  return spec;
+}
+
 }  // namespace
 
 int run_train(const Arguments& arguments) {
@@ -80,8 +100,17 @@ int run_train(const Arguments& arguments) {
   const auto& named = arguments.shorthands.at("model.name");
   if (!arguments.plugin.empty() && !named.empty() && named.back() != kCustomModel)
     throw Error("--model and --plugin cannot both be given");
+  if (arguments.job.is_any_given()) {
+    arguments.job.submit(job_for(arguments, config), arguments.json);
+    return 0;
+  }
   Estimator estimator =
       arguments.plugin.empty() ? Estimator(config) : Estimator(model_fn_of(arguments), config);
+  if (arguments.only_check) {
+    list_files(config.paths.train);
+    if (!config.paths.valid.empty()) list_files(config.paths.valid);
+    return 0;
+  }
   const TrainReport report = estimator.train_and_evaluate(arguments.data, arguments.valid);
   const auto& validation = report.best.validation;
   return print(arguments, report,

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "cli/job_flags.h"
 #include "fitmill/estimator/scoring.h"
 
 namespace fitmill::cli {
@@ -19,6 +20,8 @@ struct Arguments {
   /// The values of the flags that stand for a setting, by key.
   std::map<std::string, std::vector<std::string>> shorthands;
   PredictOptions predicting;
+  JobFlags job;
+  bool only_check = false;
   bool json = false;
   bool allow_unfinished = false;
 };

@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/guard.h"
 #include "fitmill/base/error.h"
+#include "fitmill/base/process.h"
 #include "fitmill/base/text.h"
 
 namespace fitmill::cli {
@@ -18,9 +19,10 @@ namespace {
 std::string usage() {
   std::vector<std::vector<std::string>> rows;
   rows.reserve(kCommands.size());
-  for (const auto& [name, summary] : kCommands) rows.push_back({name, summary});
+  for (const Command& command : kCommands) rows.push_back({command.name, command.summary});
   return fmt::format(
-      "Fitmill trains, evaluates and applies click-through and tabular models.\n\n"
+      "Fitmill trains, evaluates and applies click-through and tabular models, and runs "
+      "training jobs.\n\n"
       "Usage: fitmill COMMAND [ARGS]\n\n{}\n\nRun `fitmill COMMAND --help` for a command's "
       "arguments.",
       align_columns(rows));
@@ -39,16 +41,10 @@ int launch(std::span<char*> arguments) {
   }
   std::vector<std::string> names(kCommands.size());
   std::ranges::transform(kCommands, names.begin(), &Command::name);
-  if (std::ranges::count(names, command) == 0) {
-    const auto close = nearest(command, names);
-    throw Error("unknown command {}", quote(command))
-        .with_hint("{}",
-                   close ? fmt::format("did you mean {}?", *close) : "`fitmill --help` lists them");
-  }
-  const auto engine =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("fitmill-engine");
-  execv(engine.c_str(), arguments.data());
-  throw Error::from_errno("run", engine).as_failure();
+  check_command(command, names, "fitmill");
+  const auto program = own_program(std::ranges::find(kCommands, command, &Command::name)->program);
+  execv(program.c_str(), arguments.data());
+  throw Error::from_errno("run", program).as_failure();
 }
 
 }  // namespace

@@ -1,13 +1,16 @@
 """Runs the built programs as a user would."""
 
+import contextlib
 import csv
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from job_support import AS_ORDINARY_USER, Jobs
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build/bin"
@@ -17,8 +20,8 @@ class Fitmill:
     root = ROOT
     program = BIN / "fitmill"
 
-    def __call__(self, *arguments, status=0, **options):
-        command = [self.program, *map(str, arguments)]
+    def __call__(self, *arguments, status=0, prefix=(), **options):
+        command = [*prefix, self.program, *map(str, arguments)]
         result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
         assert result.returncode == status, result.stderr
         return result
@@ -49,21 +52,47 @@ def fitmill(tmp_path, monkeypatch):
     return Fitmill()
 
 
-def required(folder, reason):
-    if not folder.is_dir():
+@pytest.fixture
+def jobs(fitmill, tmp_path, monkeypatch):
+    """Also checks that the test's jobs leave no process."""
+    monkeypatch.setenv("FITMILL_HOME", str(tmp_path / "home"))
+    for name in "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY":
+        monkeypatch.setenv(name, "not-a-credential")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    jobs = Jobs(fitmill, tmp_path / "home")
+    yield jobs
+    left = jobs.processes()
+    for pid in left:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    assert left == {}
+
+
+def require(condition, reason):
+    if not condition:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-    return folder
+
+
+@pytest.fixture(scope="session")
+def namespaces():
+    probe = subprocess.run([*AS_ORDINARY_USER, "unshare", "-Urm", "true"], check=False)
+    require(probe.returncode == 0, "this system allows no unprivileged mount namespaces")
 
 
 @pytest.fixture
 def public_data():
-    return required(ROOT.parent / "shared/data", "the public data sets are not in ../shared/data")
+    folder = ROOT.parent / "shared/data"
+    require(folder.is_dir(), "the public data sets are not in ../shared/data")
+    return folder
 
 
 @pytest.fixture
 def fashion_mnist():
     folder = Path("/usr/share/datasets/fashion-mnist")
-    return required(folder, "Debian's package dataset-fashion-mnist is not installed")
+    require(folder.is_dir(), "Debian's package dataset-fashion-mnist is not installed")
+    return folder
 
 
 @pytest.fixture

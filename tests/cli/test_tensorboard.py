@@ -4,25 +4,17 @@ import json
 import re
 import signal
 import subprocess
-import time
 import urllib.error
 import urllib.request
 
 import pytest
-
-
-def wait_for(find):
-    deadline = time.monotonic() + 90
-    while not (found := find()):
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-    return found
+from job_support import wait_for
 
 
 @pytest.fixture
 def curve(fitmill):
     """Gives the steps and values of a curve of the model dir `m`, as the dashboard gets them."""
-    program = fitmill.root / "build/tensorboard/bin/tensorboard"
+    program = fitmill.root / "build/environments/tensorboard/bin/tensorboard"
     # Without the fast loader, which is another process and looks for cloud credentials.
     flags = [
         "--logdir=m",

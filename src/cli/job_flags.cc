@@ -1,0 +1,142 @@
+#include "cli/job_flags.h"
+
+#include "cli/job_output.h"
+#include "cli/parsing.h"
+#include "fitmill/base/log.h"
+#include "fitmill/jobs/client.h"
+
+namespace fitmill::cli {
+namespace {
+
+std::pair<std::string, std::string> pair_in(const std::string& text, const char* flag) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos)
+    throw Error("{}: expected NAME=VALUE, got {}", flag, quote(text));
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+void add_inputs(const std::vector<std::string>& texts, jobs::JobSpec& spec) {
+  std::set<std::string> seen;
+  for (const std::string& text : texts) {
+    // A path may have an equals sign too, as in logs/day=1.
+    const size_t equals = text.find('=');
+    const bool is_named = equals != std::string::npos && equals < text.find('/');
+    const std::string name = is_named ? text.substr(0, equals) : jobs::kDefaultChannel;
+    if (!seen.insert(name).second)
+      throw Error("the input {} is given twice", quote(name))
+          .with_hint("name each, as in --input test=PATH");
+    spec.inputs[name].uri = is_named ? text.substr(equals + 1) : text;
+  }
+}
+
+}  // namespace
+
+void JobFlags::add(CLI::App& app, const std::string& group, const char* flag, const char* type,
+                   const char* key, const char* help) {
+  add_repeatable(app, flag, type, values_[key],
+                 help == nullptr ? jobs::JobSpec().fields().at(key).help() : help)
+      ->group(group);
+}
+
+void JobFlags::add_common(CLI::App& app, const std::string& group) {
+  add(app, group, "--name", "NAME", "name");
+  add(app, group, "--backend", "NAME", "backend");
+  add(app, group, "--instances", "N", "instances");
+  add(app, group, "--distribution", "KIND", "distribution");
+  add(app, group, "--env", "NAME=VALUE", "env", "A variable to set. The job inherits the others.");
+  add(app, group, "--secret", "NAME", "secrets");
+  add(app, group, "--output", "DIR", "output");
+  add(app, group, "--time-limit", "SECONDS", "time_limit");
+  add(app, group, "--grace", "SECONDS", "grace");
+  add(app, group, "--retries", "N", "retries");
+  add(app, group, "--instance-type", "TYPE", "instance_type");
+  add(app, group, "--image", "IMAGE", "image");
+  add(app, group, "--role", "ROLE", "role");
+  app.add_flag("--no-wait", no_wait_, "Print the job's name and return.")->group(group);
+  app.add_flag("--dry-run", dry_run_, "Check the job and print what would run, as JSON.")
+      ->group(group);
+}
+
+void JobFlags::add_for_scripts(CLI::App& app) {
+  std::string group = "CODE";
+  add(app, group, "--source-dir", "DIR", "source_dir");
+  app.add_flag_callback(
+         "--module", [this] { values_["module"] = {"true"}; },
+         jobs::JobSpec().fields().at("module").help())
+      ->group(group);
+  add(app, group, "--dependency", "PATH", "dependencies");
+  add(app, group, "--exclude", "GLOB", "exclude");
+  add(app, group, "--requirements", "FILE", "requirements");
+  add(app, group, "--python", "PROGRAM", "python");
+  add(app, group, "--framework", "NAME", "framework");
+  add(app, group, "--framework-version", "V", "framework_version");
+  add(app, group, "--isolation", "MODE", "isolation");
+  group = "INPUTS AND OUTPUTS";
+  add(app, group, "--input", "[NAME=]PATH", "inputs",
+      "A channel: a file or a folder. The default name is `training`.");
+  add(app, group, "--shard", "NAME", "sharded",
+      "Share this channel's files out among the instances.");
+  add(app, group, "--hp", "NAME=VALUE", "hyperparameters",
+      "A hyperparameter, passed as `--NAME VALUE`.");
+  add(app, group, "--metric", "NAME=REGEX", "metrics",
+      "A metric to find in the log. The group is its value.");
+  add(app, group, "--checkpoint-dir", "DIR", "checkpoint_dir");
+  add(app, group, "--model-dir", "DIR", "model_dir");
+  add(app, group, "--set", "KEY=VALUE", "settings",
+      "A setting, for a spec file that runs the engine.");
+  group = "PROCESSES";
+  add(app, group, "--processes-per-host", "N", "processes_per_host");
+  add(app, group, "--processes", "N", "processes");
+  add(app, group, "--mpi-options", "TEXT", "mpi_options");
+}
+
+bool JobFlags::is_any_given() const {
+  return no_wait_ || dry_run_ ||
+         std::ranges::any_of(values_, [](const auto& flag) { return !flag.second.empty(); });
+}
+
+void JobFlags::apply(jobs::JobSpec& spec) const {
+  const Settings fields = spec.fields();
+  for (const auto& [key, texts] : values_) {
+    if (key == "inputs") add_inputs(texts, spec);
+    for (const std::string& text : key == "inputs" ? std::vector<std::string>() : texts) {
+      if (key == "sharded") {
+        if (!spec.inputs.contains(text)) throw Error("--shard: there is no input {}", quote(text));
+        spec.inputs[text].sharded = true;
+      } else if (key == "hyperparameters") {
+        const auto [name, value] = pair_in(text, "--hp");
+        spec.set_hyperparameter_text(name, value);
+      } else if (key == "env") {
+        const auto [name, value] = pair_in(text, "--env");
+        spec.env[name] = value;
+      } else if (key == "metrics") {
+        const auto [name, value] = pair_in(text, "--metric");
+        spec.metrics[name] = value;
+      } else if (key == "settings") {
+        const auto [name, value] = pair_in(text, "--set");
+        spec.settings[name] = value;
+      } else if (const Setting field = fields.at(key); field.value().is_array()) {
+        std::vector<std::string> items = field.value();
+        items.push_back(text);
+        field.assign_list(items);
+      } else {
+        field.assign(text);
+      }
+    }
+  }
+}
+
+void JobFlags::submit(jobs::JobSpec spec, bool json) const {
+  apply(spec);
+  const jobs::Client client;
+  if (dry_run_) return print_json(client.dry_run(std::move(spec)), json ? -1 : 2);
+  const jobs::Job job = client.submit(std::move(spec));
+  if (!no_wait_) {
+    log::info("Submitted {0}. Ctrl-C leaves it running, and `fitmill job stop {0}` stops it.",
+              job.name());
+    return follow(job, {}, json);
+  }
+  json ? print_json(as_json(job, job.status())) : fmt::println("{}", job.name());
+}
+
+}  // namespace fitmill::cli

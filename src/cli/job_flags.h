@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "fitmill/jobs/spec.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace fitmill::cli {
+
+/// The flags that describe a job, for `job submit` and `train`.
+class JobFlags {
+ public:
+  /// Those that suit any job. Their help is put under `group`.
+  void add_common(CLI::App& app, const std::string& group);
+
+  /// Those that only `job submit` has.
+  void add_for_scripts(CLI::App& app);
+
+  [[nodiscard]] bool is_any_given() const;
+
+  /// Overrides `spec` with the flags, submits it, and follows it. Throws unless it completes.
+  void submit(jobs::JobSpec spec, bool json) const;
+
+ private:
+  void add(CLI::App& app, const std::string& group, const char* flag, const char* type,
+           const char* key, const char* help = nullptr);
+  void apply(jobs::JobSpec& spec) const;
+
+  /// By the key of a spec file.
+  std::map<std::string, std::vector<std::string>> values_;
+  bool no_wait_ = false;
+  bool dry_run_ = false;
+};
+
+}  // namespace fitmill::cli

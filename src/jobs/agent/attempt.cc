@@ -1,0 +1,180 @@
+#include "jobs/agent/attempt.h"
+
+#include <sched.h>
+
+#include <fstream>
+
+#include "fitmill/base/log.h"
+#include "fitmill/base/text.h"
+#include "jobs/agent/mpi.h"
+#include "jobs/agent/sandbox.h"
+#include "jobs/agent/staging.h"
+#include "jobs/agent/supervisor.h"
+#include "jobs/mpi_options.h"
+#include "jobs/tree.h"
+
+namespace fitmill::jobs {
+namespace {
+
+namespace fs = std::filesystem;
+
+// For processes that have nothing left to save: servers, strays, and the peers of one that failed,
+// which are most likely waiting for it.
+constexpr double kShortGrace = 5;
+
+// What SageMaker takes of output/failure.
+constexpr size_t kLongestReason = 1024;
+
+std::string stated_reason(const fs::path& root, const Masker& masker) {
+  std::string text(kLongestReason + masker.longest(), '\0');
+  if (!fs::is_regular_file(root / "output/failure")) return "";
+  text.resize(std::ifstream(root / "output/failure").read(text.data(), text.size()).gcount());
+  const bool may_end_in_secret = text.size() == kLongestReason + masker.longest();
+  masker.mask(text);
+  if (may_end_in_secret) text.resize(text.size() - std::min(text.size(), masker.longest()));
+  return std::string(trim(text.substr(0, kLongestReason)));
+}
+
+void blame(const Plan& plan, const Supervisor::Process& process, const Exit& exit,
+           Reporter& reporter) {
+  JobStatus& status = reporter.status();
+  status.failed_process = process.name;
+  status.exit_code = exit.code();
+  status.log_tail = process.lines.tail();
+  const std::string& tail = status.log_tail;
+  const fs::path root = JobFolder(plan).hosts() / process.name.substr(0, process.name.find(' '));
+  std::string detail = stated_reason(root, reporter.masker());
+  // Before a signal, the last line is seldom about it.
+  if (detail.empty() && exit.code() < 128)
+    detail = trim(tail.substr(tail.rfind('\n') + 1).substr(0, kLongestReason));
+  status.reason =
+      fmt::format("{} {}{}{}", process.name, exit.describe(), detail.empty() ? "" : ": ", detail);
+
+  if (plan.spec.source_dir.empty() && detail.starts_with("ModuleNotFoundError"))
+    status.reason += " (if that module is yours, give a --source-dir)";
+  if (!plan.isolated && tail.find(kContractRoot) != std::string::npos)
+    status.reason += " (this job has no mount namespace, and so no /opt/ml: read SM_* instead)";
+}
+
+// Ends what is still running, and says how it all went.
+Outcome conclude(const Plan& plan, bool is_done, Supervisor& supervisor, Reporter& reporter,
+                 const std::function<void()>& after_workers = {}) {
+  const Supervisor::Process* const failed = supervisor.first_failed();
+  const bool is_interrupted = !is_done && failed == nullptr;
+  if (!is_done) reporter.enter(State::kStopping, "ending its processes");
+  const double short_grace = std::min(plan.spec.grace, kShortGrace);
+  // An interruption brings a grace of its own.
+  supervisor.end_workers(is_interrupted ? INFINITY : short_grace);
+  if (after_workers) after_workers();
+  supervisor.end_all(short_grace);
+  if (is_interrupted) return Outcome::kInterrupted;
+  if (failed == nullptr || !failed->exit) return Outcome::kSucceeded;
+  blame(plan, *failed, *failed->exit, reporter);
+  return Outcome::kFailed;
+}
+
+class Attempt {
+ public:
+  Attempt(const Plan& plan, Reporter& reporter, Interruptions& interruptions)
+      : plan_(plan), reporter_(reporter), supervisor_(reporter, interruptions) {}
+
+  Outcome run() {
+    const bool is_done = stage() && start() && train();
+    return conclude(plan_, is_done, supervisor_, reporter_, [&] {
+      if (mpi_) mpi_->release();
+    });
+  }
+
+ private:
+  [[nodiscard]] std::vector<int> namespaces_of(size_t host) const {
+    return plan_.isolated ? sandboxes_[host].namespaces() : std::vector<int>();
+  }
+
+  bool await_workers() {
+    return supervisor_.run_until([&] { return !supervisor_.is_running(Duty::kWorker); });
+  }
+
+  bool stage() {
+    reporter_.enter(State::kStarting, "staging its inputs");
+    remove_tree(JobFolder(plan_).hosts());
+    remove_tree(JobFolder(plan_).scratch());
+    for (const Host& host : hosts_of(plan_)) {
+      if (plan_.isolated) {
+        auto sandbox = Sandbox::create();
+        if (!sandbox) throw Error("the system refused a mount namespace for {}", host.name);
+        sandboxes_.push_back(std::move(*sandbox));
+      }
+      supervisor_.start("staging " + host.name, Duty::kWorker, false,
+                        {.namespaces = namespaces_of(host.index)},
+                        [&] { stage_host(plan_, host, reporter_.status().attempt); });
+    }
+    return await_workers();
+  }
+
+  bool start() {
+    const std::vector<Launch> launches = plan_launches(plan_, reporter_.status().attempt);
+    std::vector<MpiSeats::Seat> seats(launches.size(), {0, inherited_environment(plan_)});
+    if (plan_.spec.distribution == "mpi") {
+      reporter_.enter(State::kStarting, "starting MPI");
+      seats = mpi_.emplace(plan_, launches.size(), supervisor_).take();
+    }
+    for (size_t i = 0; i < seats.size(); ++i) {
+      const Launch& launch = launches[i];
+      Command command{launch.arguments, launch.variables, launch.folder};
+      // What `-x` sets is the user's last word.
+      for (const auto& [name, value] : exported_variables(plan_.spec.mpi_options))
+        command.environment[name] = value;
+      command.environment.merge(seats[i].environment);
+      command.namespaces = namespaces_of(launch.host);
+      const pid_t pid =
+          supervisor_.start(launch.name, launch.duty, launches.size() > 1, std::move(command)).pid;
+      // mpirun may have been told to bind ranks to cores.
+      if (cpu_set_t cores;
+          mpi_ && sched_getaffinity(seats[i].placeholder, sizeof(cores), &cores) == 0)
+        sched_setaffinity(pid, sizeof(cores), &cores);
+    }
+    return !seats.empty();
+  }
+
+  bool train() {
+    reporter_.enter(State::kRunning, "training");
+    if (!supervisor_.is_running(Duty::kChief)) return await_workers();
+    if (!supervisor_.run_until([&] { return !supervisor_.is_running(Duty::kChief); })) return false;
+    if (!supervisor_.is_running(Duty::kWorker)) return true;
+
+    // Under some strategies, workers only ever serve the master.
+    log::info("The master has finished. The workers have {} s to follow.", plan_.spec.grace);
+    reporter_.enter(State::kRunning, "waiting for workers");
+    const Stopwatch clock;
+    return supervisor_.run_until([&] {
+      return !supervisor_.is_running(Duty::kWorker) || clock.seconds() >= plan_.spec.grace;
+    });
+  }
+
+  const Plan& plan_;
+  Reporter& reporter_;
+  std::vector<Sandbox> sandboxes_;
+  Supervisor supervisor_;
+  std::optional<MpiSeats> mpi_;
+};
+
+}  // namespace
+
+Outcome install_requirements(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
+  reporter.enter(State::kStarting, "installing its requirements");
+  const JobFolder folder(plan);
+  Supervisor supervisor(reporter, interruptions);
+  supervisor.start("pip", Duty::kWorker, false,
+                   {{plan.spec.python, "-u", folder.helpers() / "install_requirements.py",
+                     plan.spec.requirements, folder.home() / "environments", folder.environment()},
+                    inherited_environment(plan),
+                    folder.snapshot()});
+  const bool is_done = supervisor.run_until([&] { return !supervisor.is_running(Duty::kWorker); });
+  return conclude(plan, is_done, supervisor, reporter);
+}
+
+Outcome run_attempt(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
+  return Attempt(plan, reporter, interruptions).run();
+}
+
+}  // namespace fitmill::jobs

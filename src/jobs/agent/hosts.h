@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "fitmill/jobs/plan.h"
+
+namespace fitmill::jobs {
+
+/// algo-1 and so on, sorted as text, as SageMaker lists them. A host's place here is its rank.
+std::vector<std::string> host_names(const JobSpec& spec);
+
+/// One of a job's instances.
+struct Host {
+  size_t index = 0;
+  std::string name;
+  /// The folder that stands for /opt/ml, and the path at which the script sees it.
+  std::filesystem::path root;
+  std::filesystem::path visible_root;
+  /// Its share of the machine.
+  size_t cores = 1;
+  std::vector<std::string> gpus;
+};
+
+std::vector<Host> hosts_of(const Plan& plan);
+
+/// A variable as the job's processes would get it from its spec or from this process, or nothing.
+std::optional<std::string> given_variable(const Plan& plan, const std::string& name);
+
+}  // namespace fitmill::jobs

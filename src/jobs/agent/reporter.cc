@@ -1,0 +1,116 @@
+#include "jobs/agent/reporter.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "fitmill/base/log.h"
+#include "fitmill/base/text.h"
+#include "jobs/engine_job.h"
+
+namespace fitmill::jobs {
+namespace {
+
+// Progress bars end their lines with a carriage return.
+constexpr bool ends_line(char c) { return c == '\n' || c == '\r'; }
+
+constexpr size_t kLongestLine = size_t{64} << 10;
+constexpr size_t kTailBytes = size_t{4} << 10;
+constexpr size_t kTailLines = 20;
+
+}  // namespace
+
+Reporter::Reporter(const Plan& plan)
+    : folder_(plan),
+      masker_(plan),
+      metrics_(plan.spec.runs_engine() && plan.spec.metrics.empty() ? engine_metrics()
+                                                                    : plan.spec.metrics) {
+  status_.agent = getpid();
+  log::redirect([this](std::string_view message) {
+    std::string line = fmt::format("{}fitmill: {}\n", is_at_line_start_ ? "" : "\n", message);
+    masker_.mask(line);
+    append(line);
+  });
+}
+
+Reporter::~Reporter() { log::redirect({}); }
+
+void Reporter::enter(State state, std::string phase) {
+  status_.state = state;
+  status_.phase = std::move(phase);
+  publish();
+}
+
+void Reporter::add_output(std::string_view text, const std::string& label) {
+  has_news_ |= metrics_.scan(text, status_.metrics);
+  if (label.empty()) return append(text);
+  std::string labelled;
+  while (!text.empty()) {
+    const size_t size = std::ranges::find_if(text, ends_line) - text.begin();
+    if (size > 0) labelled.append(label).append(text.substr(0, size)) += '\n';
+    text.remove_prefix(std::min(size + 1, text.size()));
+  }
+  append(labelled);
+}
+
+void Reporter::tick() {
+  if (has_news_ && since_published_.seconds() >= 1) publish();
+}
+
+void Reporter::finish(State state) {
+  status_.state = state;
+  status_.phase.clear();
+  status_.agent = 0;
+  status_.ended = time_now();
+  masker_.mask(status_.reason);
+  folder_.write_status(status_);
+}
+
+// Losing the log, or news of progress, is no reason to lose the training.
+void Reporter::append(std::string_view text) {
+  if (!text.empty() && write_all(STDOUT_FILENO, text)) is_at_line_start_ = text.ends_with('\n');
+}
+
+void Reporter::publish() {
+  since_published_ = {};
+  try {
+    folder_.write_status(status_);
+    has_news_ = false;
+  } catch (const Error&) {
+    has_news_ = true;
+  }
+}
+
+void LineStream::take(std::string_view bytes) {
+  if (is_muted_) return;
+  pending_ += bytes;
+  if (const auto last = std::find_if(bytes.rbegin(), bytes.rend(), ends_line); last != bytes.rend())
+    pass_on(pending_.size() - (last - bytes.rbegin()));
+  const size_t held_back = reporter_.masker().longest();
+  if (pending_.size() < kLongestLine + held_back) return;
+  // The end may be the start of a secret.
+  reporter_.masker().mask(pending_);
+  pass_on(pending_.size() - std::min(pending_.size(), held_back));
+}
+
+void LineStream::pass_on(size_t size) {
+  std::string text = pending_.substr(0, size);
+  pending_.erase(0, size);
+  reporter_.masker().mask(text);
+  reporter_.add_output(text, label_);
+  recent_.append(text, text.size() - std::min(text.size(), kTailBytes));
+  recent_.erase(0, recent_.size() - std::min(recent_.size(), kTailBytes));
+}
+
+std::string LineStream::tail() const {
+  std::vector<std::string> lines;
+  for (std::string_view rest = recent_; !rest.empty() && lines.size() < kTailLines;) {
+    const size_t start = std::find_if(rest.rbegin(), rest.rend(), ends_line).base() - rest.begin();
+    if (!trim(rest.substr(start)).empty())
+      lines.insert(lines.begin(), printable(rest.substr(start)));
+    rest = rest.substr(0, std::max<size_t>(start, 1) - 1);
+  }
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+}  // namespace fitmill::jobs

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fitmill/base/descriptor.h"
+
+namespace fitmill::jobs {
+
+inline constexpr std::string_view kContractRoot = "/opt/ml";
+
+/// A mount table and a host name of one host's own. This is no security boundary: a script sees
+/// the machine's files and network, with its user's rights.
+class Sandbox {
+ public:
+  /// Nothing if the system forbids it.
+  static std::optional<Sandbox> create();
+
+  /// For `Command::namespaces`.
+  [[nodiscard]] std::vector<int> namespaces() const;
+
+ private:
+  std::vector<Descriptor> namespaces_;
+};
+
+// The rest is for a child that has joined a sandbox, and has not yet run a program.
+
+/// Shows `root` at /opt/ml, beside the rest of /opt.
+void mount_contract_root(const std::filesystem::path& root);
+
+/// Takes one of the names, and makes all of them resolve, each to a loopback address of its own.
+void name_host(const std::string& name, const std::vector<std::string>& all,
+               const std::filesystem::path& scratch);
+
+/// Shows `lower` at `target`, where changes go to `scratch` instead. Tells whether it could.
+bool mount_overlay(const std::filesystem::path& lower, const std::filesystem::path& scratch,
+                   const std::filesystem::path& target);
+
+/// Shows all of the machine's files at `target`, read-only. Tells whether it could.
+bool mount_read_only_view(const std::filesystem::path& target);
+
+}  // namespace fitmill::jobs

@@ -1,0 +1,127 @@
+#include "fitmill/jobs/client.h"
+
+#include <algorithm>
+
+#include "fitmill/base/file.h"
+#include "fitmill/base/text.h"
+#include "fitmill/jobs/backend.h"
+#include "jobs/job_folder.h"
+#include "jobs/output_dir.h"
+#include "jobs/planning.h"
+#include "jobs/secrets.h"
+#include "jobs/snapshot.h"
+#include "jobs/store.h"
+
+namespace fitmill::jobs {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Deleting files can take long, so under the store's lock the folder is only renamed.
+void forget(const Store& store, const JobRecord& job) {
+  const fs::path aside = draft_path(job.folder);
+  store.remove(job, [&] {
+    if (fs::exists(job.folder)) fs::rename(job.folder, aside);
+  });
+  remove_tree(aside);
+}
+
+}  // namespace
+
+fs::path default_home() {
+  Environment environment = own_environment();
+  if (!environment["FITMILL_HOME"].empty()) return environment["FITMILL_HOME"];
+  if (!environment["XDG_STATE_HOME"].empty()) return environment["XDG_STATE_HOME"] + "/fitmill";
+  if (environment["HOME"].empty())
+    throw Error("there is no home folder to keep jobs in").with_hint("set FITMILL_HOME");
+  return environment["HOME"] + "/.local/state/fitmill";
+}
+
+Client::Client(const fs::path& home)
+    : home_((fs::absolute(home) / "").lexically_normal().parent_path()) {}
+
+Plan Client::plan(JobSpec spec) const {
+  const Backend& backend = backend_named(spec.backend);
+  Plan plan = make_plan(std::move(spec), home_);
+  backend.complete(plan);
+  return plan;
+}
+
+nlohmann::json Client::dry_run(JobSpec spec) const {
+  const Plan planned = plan(std::move(spec));
+  const Masker masker(planned);
+  nlohmann::json details = backend_named(planned.spec.backend).describe(planned);
+  masker.mask(details);
+  nlohmann::json description = masker.masked(planned);
+  description.update(details);
+  return description;
+}
+
+Job Client::submit(JobSpec spec) const {
+  const Plan planned = plan(std::move(spec));
+  const JobRecord record = Masker(planned).masked(planned);
+  const Store store = Store::create(home_);
+  // From before anyone can see the job until its back end has it. If this process is killed
+  // meanwhile, the job shows as failed.
+  Descriptor attendance;
+  store.add(record, [&] {
+    remove_tree(record.folder);
+    make_folder(record.folder);
+    attendance = JobFolder(record).attend();
+  });
+  try {
+    claim_output_dir(record);
+    take_snapshot(planned);
+    backend_named(record.spec.backend).submit(planned);
+  } catch (...) {
+    purge_output_dir(record);
+    forget(store, record);
+    throw;
+  }
+  attendance = {};
+  // So that jobs which nobody waited for do not pile up for a list to go through.
+  store.refresh(store.unsettled());
+  return {home_, record};
+}
+
+Job Client::fit(JobSpec spec, const LogSink& sink) const {
+  Job job = submit(std::move(spec));
+  check_completed(job.name(), job.wait(sink));
+  return job;
+}
+
+Job Client::attach(const std::string& name) const {
+  const Store store = Store::open(home_);
+  if (auto record = store.find(name)) return {home_, std::move(*record)};
+  std::vector<std::string> names;
+  for (const JobSummary& job : store.summaries()) names.push_back(job.name);
+  const auto close = nearest(name, names);
+  throw Error("there is no job named {}", quote(name))
+      .with_hint("{}",
+                 close ? fmt::format("did you mean {}?", *close) : "`fitmill job list` lists them");
+}
+
+std::vector<JobSummary> Client::list() const {
+  const Store store = Store::open(home_);
+  const std::vector<JobRecord> unsettled = store.unsettled();
+  const std::vector<JobStatus> statuses = store.refresh(unsettled);
+  std::map<std::string, State> live;
+  for (size_t i = 0; i < unsettled.size(); ++i) live[unsettled[i].spec.name] = statuses[i].state;
+  std::vector<JobSummary> jobs = store.summaries();
+  for (JobSummary& job : jobs) {
+    if (!is_final(job.state) && live.contains(job.name)) job.state = live[job.name];
+  }
+  return jobs;
+}
+
+void Client::remove(const std::string& name, Outputs outputs) const {
+  const Job job = attach(name);
+  if (const State state = job.status().state; !is_final(state)) {
+    throw Error("the job {} is still {}", quote(name), name_of(state))
+        .with_hint("run `fitmill job stop {}` first", name);
+  }
+  if (outputs == Outputs::kPurge) purge_output_dir(job.record());
+  forget(Store::open(home_), job.record());
+}
+
+}  // namespace fitmill::jobs

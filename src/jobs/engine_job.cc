@@ -1,0 +1,79 @@
+#include "jobs/engine_job.h"
+
+#include "fitmill/base/descriptor.h"
+#include "fitmill/base/text.h"
+#include "jobs/hyperparameters.h"
+
+namespace fitmill::jobs {
+namespace {
+
+constexpr const char* kModelDirKey = "train.model_dir";
+
+const char* setting_of_channel(const std::string& name) {
+  if (name == kDefaultChannel || name == "train") return "data.train";
+  if (name == "validation") return "data.valid";
+  throw Error("the engine takes the inputs `training` and `validation`, but not {}", quote(name));
+}
+
+}  // namespace
+
+void resolve_engine_spec(JobSpec& spec) {
+  const nlohmann::json given = spec;
+  const nlohmann::json blank = JobSpec();
+  for (const char* const key : {"module", "dependencies", "exclude", "requirements", "python",
+                                "framework", "hyperparameters", "model_dir"}) {
+    if (given[key] != blank[key])
+      throw Error("{} is for a script, and this job has no entry, so it runs the engine", key);
+  }
+  if (spec.instances > 1 || (spec.distribution != "auto" && spec.distribution != "none")) {
+    throw Error("the engine trains in one process, on one instance")
+        .with_hint("leave out --instances and --distribution; it uses every core");
+  }
+  if (spec.settings.contains(kModelDirKey)) {
+    if (!spec.checkpoint_dir.empty())
+      throw Error("{} and checkpoint_dir cannot both be set", kModelDirKey);
+    spec.checkpoint_dir =
+        std::filesystem::path(spec.source_dir) / as_variable(spec.settings[kModelDirKey]);
+    spec.settings.erase(kModelDirKey);
+  }
+}
+
+void check_with_engine(const Plan& plan) {
+  const Descriptor config = Descriptor::in_memory(engine_config(plan, 1));
+  const std::string path = "/dev/stdin";
+  Command command{engine_command(plan, path), own_environment(), plan.spec.source_dir,
+                  config.number()};
+  command.arguments.emplace_back("--check");
+  const auto [exit, output] = run_to_end(command);
+  if (exit.code() == 0) return;
+  std::string_view message = trim(output);
+  for (const std::string& prefix : {std::string("error: "), path + ":1: "}) {
+    if (message.starts_with(prefix)) message.remove_prefix(prefix.size());
+  }
+  throw Error("{}", message.empty() ? "the engine " + exit.describe() : message);
+}
+
+std::string engine_config(const Plan& plan, int64_t attempt) {
+  nlohmann::json config = plan.spec.settings;
+  config[kModelDirKey] = plan.checkpoint_dir;
+  for (const auto& [name, channel] : plan.spec.inputs)
+    config[setting_of_channel(name)] = {channel.uri};
+  // A retry must find the checkpoints of the attempt before it.
+  if (attempt > 1) config.erase("train.overwrite");
+  return config.dump();
+}
+
+std::vector<std::string> engine_command(const Plan& plan, const std::filesystem::path& config) {
+  std::vector<std::string> command{own_program("fitmill-engine"), "train", "--config", config};
+  command.insert(command.end(), plan.spec.arguments.begin(), plan.spec.arguments.end());
+  return command;
+}
+
+std::map<std::string, std::string> engine_metrics() {
+  return {{"auc", R"([Vv]alidation:? AUC (\S+))"},
+          {"log_loss", R"([Vv]alidation.*? log loss (\S+))"},
+          {"accuracy", R"([Vv]alidation.*? accuracy (\S+))"},
+          {"rmse", R"([Vv]alidation:? RMSE (\S+))"}};
+}
+
+}  // namespace fitmill::jobs

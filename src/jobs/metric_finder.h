@@ -1,0 +1,25 @@
+#pragma once
+
+#include <re2/re2.h>
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace fitmill::jobs {
+
+/// Finds the values of metrics in a job's output, in time that is linear in its length.
+class MetricFinder {
+ public:
+  /// Throws unless each is a regular expression with a group.
+  explicit MetricFinder(const std::map<std::string, std::string>& patterns);
+
+  /// Puts in `latest` the last number that each matches. No match spans lines. Tells whether any
+  /// did.
+  bool scan(std::string_view lines, std::map<std::string, double>& latest) const;
+
+ private:
+  std::map<std::string, RE2> patterns_;
+};
+
+}  // namespace fitmill::jobs

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "fitmill/jobs/spec.h"
+
+namespace fitmill::jobs {
+
+bool is_remote(const std::string& uri);
+
+/// Makes a spec's local paths absolute, taking `~` and `file://` off. `base` is where they start.
+void anchor_paths(JobSpec& spec, const std::filesystem::path& base);
+
+/// `path` from `folder`, once links in the folders of both are followed. Empty if it is outside.
+std::filesystem::path path_within(const std::filesystem::path& path,
+                                  const std::filesystem::path& folder);
+
+}  // namespace fitmill::jobs

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "fitmill/jobs/spec.h"
+
+namespace fitmill::jobs {
+
+/// Throws if a value is wrong in itself, or is over a limit. Looks at no file.
+void check_values(JobSpec& spec);
+
+/// Throws unless the processes that the spec asks for suit its distribution, which is not `auto`.
+void check_distribution(const JobSpec& spec);
+
+}  // namespace fitmill::jobs
