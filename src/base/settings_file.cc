@@ -2,6 +2,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
 
@@ -34,6 +35,24 @@ struct DocumentStart final : YAML::EventHandler {
   void OnMapEnd() override {}
 };
 
+// JSON escapes an emoji as a pair of surrogates, which yaml-cpp refuses.
+std::string with_pairs_unescaped(std::string text) {
+  constexpr size_t kPairSize = std::string_view(R"(\ud83d\ude00)").size();
+  if (!nlohmann::json::accept(text)) return text;
+  std::string unescaped;
+  for (size_t at = 0; at < text.size();) {
+    size_t size = text[at] == '\\' ? 2 : 1;
+    if (size == 2 && lowercase(text.substr(at + 1, 2)) == "ud" && text[at + 3] > '7') {
+      size = kPairSize;
+      unescaped += nlohmann::json::parse('"' + text.substr(at, size) + '"').get<std::string>();
+    } else {
+      unescaped.append(text, at, size);
+    }
+    at += size;
+  }
+  return unescaped;
+}
+
 }  // namespace
 
 Location place(const std::string& path, const YAML::Mark& mark) {
@@ -44,7 +63,7 @@ Location place(const std::string& path, const YAML::Mark& mark) {
 // is a stray comma.
 YAML::Node load_document(const std::string& path, const std::string& contents,
                          std::string_view example) try {
-  std::istringstream text(contents);
+  std::istringstream text(with_pairs_unescaped(contents));
   YAML::Parser parser(text);
   if (DocumentStart start; parser.HandleNextDocument(start) && parser.HandleNextDocument(start)) {
     throw Error(place(path, start.mark), "expected the end of the file, after one set of settings");

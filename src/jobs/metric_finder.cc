@@ -27,7 +27,7 @@ std::optional<double> last_in_line(const RE2& pattern, std::string_view line) {
 
 MetricFinder::MetricFinder(const std::map<std::string, std::string>& patterns) {
   for (const auto& [name, text] : patterns) {
-    const RE2& pattern = patterns_.try_emplace(name, text, RE2::Quiet).first->second;
+    const RE2& pattern = patterns_.try_emplace(name, text).first->second.in_line;
     if (!pattern.ok()) {
       throw Error("metric {}: not a regular expression: {}", quote(name),
                   printable(pattern.error()))
@@ -44,9 +44,12 @@ MetricFinder::MetricFinder(const std::map<std::string, std::string>& patterns) {
 bool MetricFinder::scan(std::string_view lines, std::map<std::string, double>& latest) const {
   bool has_found = false;
   for (const auto& [name, pattern] : patterns_) {
+    // To RE2, a carriage return ends no line.
+    if (lines.find('\r') == std::string_view::npos && !RE2::PartialMatch(lines, pattern.in_block))
+      continue;
     for (std::string_view rest = lines; !rest.empty();) {
       const size_t start = rest.find_last_of(kLineEnds) + 1;
-      if (const auto value = last_in_line(pattern, rest.substr(start))) {
+      if (const auto value = last_in_line(pattern.in_line, rest.substr(start))) {
         latest[name] = *value;
         has_found = true;
         break;

@@ -19,7 +19,16 @@ class MetricFinder {
   bool scan(std::string_view lines, std::map<std::string, double>& latest) const;
 
  private:
-  std::map<std::string, RE2> patterns_;
+  struct Pattern {
+    explicit Pattern(const std::string& text)
+        : in_line(text, RE2::Quiet), in_block("(?m)" + text, RE2::Quiet) {}
+
+    RE2 in_line;
+    /// Rules out many lines in one pass.
+    RE2 in_block;
+  };
+
+  std::map<std::string, Pattern> patterns_;
 };
 
 }  // namespace fitmill::jobs

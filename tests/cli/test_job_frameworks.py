@@ -186,9 +186,7 @@ def test_variables_and_arguments_are_the_toolkits(jobs, tmp_path, case, instance
         "inputs": channels,
     }
     spec |= {"instances": instances, "distribution": distribution, "instance_type": "ml.m5.large"}
-    Path("job.json").write_text(
-        json.dumps({**spec, "hyperparameters": CASES[case]}, ensure_ascii=False)
-    )
+    Path("job.json").write_text(json.dumps({**spec, "hyperparameters": CASES[case]}))
     ours = max(reports_in(jobs.run("job.json")["log"]).items())[1]
 
     # What the service would write, for the toolkit to go on from.
