@@ -21,6 +21,10 @@ dependencies:
   - libcrc32c=1.1.2
   - libsqlite=3.54.1
   - re2=2025.11.05
+  - libboost-headers=1.91.0
+  - simdjson=4.6.11
+  - libcurl=8.23.0
+  - onnxruntime-cpp=1.24.2=*cpu
   # Tests, their oracles, benchmarks and lint
   - gtest=1.18.0
   - benchmark=1.9.5

@@ -34,6 +34,7 @@ void add_results(Rows& rows, const jobs::JobStatus& status) {
     add_row(rows, "metric " + name, fmt::to_string(value));
   add_row(rows, "model", status.model_data);
   add_row(rows, "output data", status.output_data);
+  add_row(rows, "not packed", status.unpacked);
 }
 
 // What differs from a spec that sets nothing.

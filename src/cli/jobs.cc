@@ -121,6 +121,11 @@ void add_commands(CLI::App& job, Arguments& arguments) {
                   "A .py or .sh file, a module, a program, or a job's YAML file")
       ->required()
       ->type_name("");
+  app->allow_extras()->parse_complete_callback([app] {
+    if (app->remaining_size() > 0)
+      throw Error("unexpected argument {}", quote(app->remaining()[0]))
+          .with_hint("give the script its own as --hp NAME=VALUE, or after --");
+  });
   add_json_flag(*app, arguments.json);
   arguments.flags.add_for_scripts(*app);
   arguments.flags.add_common(*app, "JOB");

@@ -7,6 +7,7 @@
 #include "fitmill/jobs/backend.h"
 #include "jobs/job_folder.h"
 #include "jobs/output_dir.h"
+#include "jobs/paths.h"
 #include "jobs/planning.h"
 #include "jobs/secrets.h"
 #include "jobs/snapshot.h"
@@ -20,10 +21,33 @@ namespace fs = std::filesystem;
 // Deleting files can take long, so under the store's lock the folder is only renamed.
 void forget(const Store& store, const JobRecord& job) {
   const fs::path aside = draft_path(job.folder);
-  store.remove(job, [&] {
-    if (fs::exists(job.folder)) fs::rename(job.folder, aside);
-  });
+  const auto remove = [&] {
+    store.remove(job, [&] {
+      if (fs::exists(job.folder)) fs::rename(job.folder, aside);
+    });
+  };
+  try {
+    remove();
+  } catch (const Error&) {
+    // Even deleting needs room on the disk, which this job may have filled.
+    if (fs::space(job.folder).available > uint64_t{1} << 20) throw;
+    remove_tree(job.folder);
+    remove();
+  }
   remove_tree(aside);
+}
+
+void check_no_job_uses(const Store& store, const fs::path& folder) {
+  const std::vector<JobRecord> others = store.unsettled();
+  const std::vector<JobStatus> statuses = store.refresh(others);
+  for (size_t i = 0; i < others.size(); ++i) {
+    std::vector<fs::path> used{others[i].checkpoint_dir, others[i].model_dir, others[i].output_dir};
+    for (const auto& [name, channel] : others[i].spec.inputs) used.emplace_back(channel.uri);
+    for (const fs::path& path : used) {
+      if (!is_final(statuses[i].state) && path.is_absolute() && !path_within(path, folder).empty())
+        throw Error(Location{path}, "the job {} is using this", quote(others[i].spec.name));
+    }
+  }
 }
 
 }  // namespace
@@ -71,6 +95,9 @@ Job Client::submit(JobSpec spec) const {
   });
   try {
     claim_output_dir(record);
+    for (const fs::path folder : {record.spec.checkpoint_dir, record.model_dir}) {
+      if (folder.is_absolute() && path_within(folder, kContractRoot).empty()) make_folder(folder);
+    }
     take_snapshot(planned);
     backend_named(record.spec.backend).submit(planned);
   } catch (...) {
@@ -105,23 +132,33 @@ std::vector<JobSummary> Client::list() const {
   const Store store = Store::open(home_);
   const std::vector<JobRecord> unsettled = store.unsettled();
   const std::vector<JobStatus> statuses = store.refresh(unsettled);
-  std::map<std::string, State> live;
-  for (size_t i = 0; i < unsettled.size(); ++i) live[unsettled[i].spec.name] = statuses[i].state;
+  std::map<std::string, const JobStatus*> fresh;
+  for (size_t i = 0; i < unsettled.size(); ++i) fresh[unsettled[i].spec.name] = &statuses[i];
   std::vector<JobSummary> jobs = store.summaries();
   for (JobSummary& job : jobs) {
-    if (!is_final(job.state) && live.contains(job.name)) job.state = live[job.name];
+    if (is_final(job.state) || !fresh.contains(job.name)) continue;
+    job.state = fresh[job.name]->state;
+    job.ended = fresh[job.name]->ended;
   }
   return jobs;
 }
 
 void Client::remove(const std::string& name, Outputs outputs) const {
   const Job job = attach(name);
-  if (const State state = job.status().state; !is_final(state)) {
-    throw Error("the job {} is still {}", quote(name), name_of(state))
+  const JobStatus status = job.status();
+  if (!is_final(status.state)) {
+    throw Error("the job {} is still {}", quote(name), name_of(status.state))
         .with_hint("run `fitmill job stop {}` first", name);
   }
-  if (outputs == Outputs::kPurge) purge_output_dir(job.record());
-  forget(Store::open(home_), job.record());
+  const Store store = Store::open(home_);
+  if (outputs == Outputs::kPurge) {
+    check_no_job_uses(store, job.record().output_dir);
+    purge_output_dir(job.record());
+  } else if (fs::exists(status.unpacked)) {
+    throw Error(Location{status.unpacked}, "this holds outputs of the job that could not be packed")
+        .with_hint("move it away first, or add --purge");
+  }
+  forget(store, job.record());
 }
 
 }  // namespace fitmill::jobs

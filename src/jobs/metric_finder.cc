@@ -12,12 +12,21 @@ namespace {
 
 constexpr std::string_view kLineEnds = "\r\n";
 
+// A group such as (\S+) also takes in what is round a number, as in `1.5,` and `tensor(0.9)`.
+std::optional<double> number_in(std::string_view group) {
+  static const RE2 kWrapped(
+      R"((?:\w+\()?([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?)[,;.%)]*(?:\x1b\[[\d;]*m)?)");
+  absl::string_view number = trim(group);
+  RE2::FullMatch(number, kWrapped, &number);
+  return parse<double>(number);
+}
+
 std::optional<double> last_in_line(const RE2& pattern, std::string_view line) {
   std::optional<double> last;
   std::array<absl::string_view, 2> groups;
   for (size_t at = 0; at < line.size() && pattern.Match(line, at, line.size(), RE2::UNANCHORED,
                                                         groups.data(), groups.size());) {
-    if (const auto number = parse<double>(trim(groups[1]))) last = number;
+    if (const auto number = number_in(groups[1])) last = number;
     at = std::max<size_t>(at + 1, groups[0].data() + groups[0].size() - line.data());
   }
   return last;

@@ -7,6 +7,9 @@
 
 namespace fitmill::jobs {
 
+/// Where SageMaker's contract puts a job's files.
+inline constexpr std::string_view kContractRoot = "/opt/ml";
+
 bool is_remote(const std::string& uri);
 
 /// Makes a spec's local paths absolute, taking `~` and `file://` off. `base` is where they start.

@@ -7,6 +7,7 @@
 
 #include "fitmill/base/error.h"
 #include "fitmill/base/text.h"
+#include "jobs/hyperparameters.h"
 #include "jobs/mpi_options.h"
 
 namespace fitmill::jobs {
@@ -22,23 +23,45 @@ const RE2& url_password() {
   return kPattern;
 }
 
-}  // namespace
+// `text` as `spell` writes it in a list, without the brackets and quotes.
+std::string escaped(std::string (*spell)(const nlohmann::json&), const std::string& text) {
+  if (!is_utf8(text)) return text;
+  const std::string list = spell(nlohmann::json::array({text}));
+  return list.substr(2, list.size() - 4);
+}
 
-bool looks_secret(const std::string& name, const std::string& value) {
+// Names that mean a credential wherever they are found.
+bool is_credential(const std::string& name, const std::string& value) {
   static const RE2 kName(
       "(?i)secret|passw|passphrase|credential|webhook|authorization|connection_?string|"
-      "(token|key|cookie|auth|pass|dsn)($|_)|_(pwd|pw|pat)($|_)",
+      "(api|access|private)[_-]?key|(hf|hub|api|auth|access)[_-]?token($|_)",
       RE2::Latin1);
   static const RE2 kValue(
-      R"(^(hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abp]-|AKIA|ASIA|AIza|eyJ|Bearer ).{12})"
+      R"(^(hf_|gh[pousr]_|github_pat_|glpat-|sk-|xox[abp]-|AKIA|ASIA|AIza|eyJ|Bearer )[\w.-]{16})"
       R"(|PRIVATE KEY-|(?i:(password|token|signature|[?&]sig)=))",
       RE2::Latin1);
   return RE2::PartialMatch(name, kName) || RE2::PartialMatch(value, kValue) ||
          RE2::PartialMatch(value, url_password());
 }
 
+}  // namespace
+
+bool looks_secret(const std::string& name, const std::string& value) {
+  static const RE2 kWord("(?i)(^|_)(token|key|cookie|auth|pass|dsn)($|_)|_(pwd|pw|pat)($|_)",
+                         RE2::Latin1);
+  static const RE2 kOtherSense(
+      "(?i)(^|_)(max_|(partition|sort|primary|group|cache|label)_key|(pad|eos|bos|unk|sep|mask)_"
+      "token)",
+      RE2::Latin1);
+  return is_credential(name, value) ||
+         (RE2::PartialMatch(name, kWord) && !RE2::PartialMatch(name, kOtherSense));
+}
+
 void separate_secrets(Plan& plan) {
   JobSpec& spec = plan.spec;
+  if (nlohmann::json(spec).dump().find(kMask) != std::string::npos)
+    throw Error("the spec has {} where a stored one had a value", kMask)
+        .with_hint("put the value back");
   Environment given = spec.env;
   given.merge(exported_variables(spec.mpi_options));
   std::set<std::string> names(spec.secrets.begin(), spec.secrets.end());
@@ -58,6 +81,9 @@ void separate_secrets(Plan& plan) {
 
 Masker::Masker(const Plan& plan) {
   for (const auto& [name, value] : plan.secrets) add(value);
+  for (const auto& [name, value] : plan.spec.hyperparameters.items()) {
+    if (value.is_string() && is_credential(name, value)) add(value);
+  }
   for (const auto& [name, value] : own_environment()) {
     // Such as SSH_AUTH_SOCK, which says where a secret is.
     std::error_code ignored;
@@ -73,8 +99,14 @@ void Masker::add(const std::string& value) {
   if (std::string password; RE2::PartialMatch(value, url_password(), &password))
     parts.push_back(password);
   for (const std::string& part : parts) {
-    if (part.size() >= kShortestMasked && std::ranges::count(values_, part) == 0)
-      values_.push_back(part);
+    if (part.size() < kShortestMasked) continue;
+    // Also as it is printed inside JSON, by Python, and by Python inside JSON.
+    const std::string in_python = escaped(as_argument, part);
+    const std::string in_json = escaped(as_variable, part);
+    const std::string in_both = escaped(as_argument, in_json);
+    for (const std::string& form : {part, in_python, in_json, in_both}) {
+      if (std::ranges::count(values_, form) == 0) values_.push_back(form);
+    }
   }
 }
 
@@ -92,6 +124,7 @@ void Masker::mask(std::string& text) const {
 }
 
 void Masker::mask(nlohmann::json& value) const {
+  if (value.is_number() && std::ranges::count(values_, value.dump()) > 0) value = kMask;
   if (value.is_string()) mask(value.get_ref<std::string&>());
   if (!value.is_structured()) return;
   for (nlohmann::json& item : value) mask(item);

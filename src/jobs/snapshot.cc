@@ -29,6 +29,9 @@ class Sieve {
     const fs::path& path = entry.path();
     const auto matches = [&](std::string pattern) {
       if (pattern.ends_with('/')) pattern.pop_back();
+      for (const std::string_view start : {"**/", "./", "/"}) {
+        if (pattern.starts_with(start)) pattern.erase(0, start.size());
+      }
       return fnmatch(pattern.c_str(), path.filename().c_str(), 0) == 0 ||
              fnmatch(pattern.c_str(), path.lexically_relative(top).c_str(), 0) == 0;
     };
@@ -50,7 +53,7 @@ class Sieve {
  private:
   // Data and results are no part of the code, even where they lie among it.
   void set_aside(const fs::path& path) {
-    if (path.empty() || plan_.spec.source_dir.empty()) return;
+    if (path.empty() || plan_.spec.source_dir.empty() || fs::exists(path / "__init__.py")) return;
     const fs::path inner = path_within(path, plan_.spec.source_dir);
     if (!inner.empty()) set_aside_.insert(plan_.spec.source_dir / inner);
   }

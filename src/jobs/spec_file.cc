@@ -49,6 +49,7 @@ class SpecReader {
     for (const auto& entry : map) {
       try {
         const std::string key = text_of(entry.first);
+        if (key == "<<") throw Error("merge keys are not read").with_hint("write the values out");
         if (!seen.insert(key).second) throw Error("{} is set twice", quote(key));
         visit(key, entry.second);
       } catch (const Error& error) {
@@ -78,7 +79,8 @@ class SpecReader {
     spend(0);
     if (node.IsNull()) return nullptr;
     if (node.IsScalar())
-      return node.Tag() == "?" ? plain_value(text_of(node)) : json(text_of(node));
+      return node.Tag() == "!" || node.Tag().ends_with(":str") ? json(text_of(node))
+                                                               : plain_value(text_of(node));
     json value = node.IsMap() ? json::object() : json::array();
     if (node.IsMap()) {
       for_each(node,
@@ -160,7 +162,15 @@ class SpecReader {
     }
     std::vector<std::string> keys;
     for (const auto& item : blank.items()) keys.push_back(item.key());
-    const auto close = nearest(key, keys);
+    static const std::map<std::string, std::string> kSageMakers{{"entry_point", "entry"},
+                                                                {"instance_count", "instances"},
+                                                                {"max_run", "time_limit"},
+                                                                {"output_path", "output"},
+                                                                {"environment", "env"},
+                                                                {"image_uri", "image"},
+                                                                {"metric_definitions", "metrics"},
+                                                                {"job_name", "name"}};
+    const auto close = kSageMakers.contains(key) ? kSageMakers.at(key) : nearest(key, keys);
     throw Error("unknown key {}", quote(key))
         .with_hint("{}",
                    close ? fmt::format("did you mean {}?", *close) : "docs/jobs.md lists them");

@@ -25,6 +25,7 @@ void for_each_field(auto& status, const auto& visit) {
   visit("metrics", status.metrics);
   visit("model_data", status.model_data);
   visit("output_data", status.output_data);
+  visit("unpacked", status.unpacked);
 }
 
 }  // namespace

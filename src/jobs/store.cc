@@ -125,11 +125,15 @@ std::vector<JobStatus> Store::refresh(std::span<const JobRecord> jobs) const {
   std::vector<JobStatus> statuses;
   for (const JobRecord& job : jobs) statuses.push_back(backend_named(job.spec.backend).status(job));
   if (std::ranges::none_of(statuses, is_final, &JobStatus::state)) return statuses;
-  database_.transaction([&] {
-    for (size_t i = 0; i < jobs.size(); ++i) {
-      if (is_final(statuses[i].state)) settle(jobs[i], statuses[i]);
-    }
-  });
+  try {
+    database_.transaction([&] {
+      for (size_t i = 0; i < jobs.size(); ++i) {
+        if (is_final(statuses[i].state)) settle(jobs[i], statuses[i]);
+      }
+    });
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // On a full disk, say. The back ends will give the same answers next time.
+  }
   return statuses;
 }
 

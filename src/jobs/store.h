@@ -37,7 +37,6 @@ class Store {
 
   /// Asks the jobs' back ends how they are, and stores each status that is final.
   std::vector<JobStatus> refresh(std::span<const JobRecord> jobs) const;  // NOLINT(*-nodiscard)
-  void settle(const JobRecord& job, const JobStatus& status) const;
 
   /// Runs `clear` if the job is still there, while no other can take its name, and forgets it.
   void remove(const JobRecord& job, const std::function<void()>& clear) const;
@@ -45,6 +44,7 @@ class Store {
  private:
   Store(std::filesystem::path home, const std::filesystem::path& file);
 
+  void settle(const JobRecord& job, const JobStatus& status) const;
   [[nodiscard]] JobRecord record_from(const std::string& text) const;
 
   std::filesystem::path home_;

@@ -28,8 +28,8 @@ void add_folder(Tree& tree, const fs::path& folder, const std::string& name,
 
   std::error_code error;
   std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});
-  // Such as lost+found, which the script could not read either.
-  if (error == std::errc::permission_denied && !above.empty()) return;
+  if (error == std::errc::permission_denied && !above.empty())
+    return tree.unreadable.push_back(folder);
   if (error) throw Error(Location{folder}, "cannot list the folder: {}", error.message());
   std::ranges::sort(entries, {}, [](const auto& entry) -> auto& { return entry.path().native(); });
 
@@ -44,6 +44,8 @@ void add_folder(Tree& tree, const fs::path& folder, const std::string& name,
       add_folder(tree, entry.path(), inner, skip, above);
     } else if (entry.is_regular_file(error)) {
       tree.files.push_back({std::move(inner), entry.path()});
+    } else if (!entry.exists(error)) {
+      tree.unreadable.push_back(entry.path());
     }
   }
   above.pop_back();

@@ -8,7 +8,7 @@
 namespace fitmill::jobs {
 
 /// The folders and ordinary files below a folder, with links followed, sorted by name at each
-/// level. Links that lead nowhere or back up, sockets and the like are passed over.
+/// level. Links that lead back up, sockets and the like are passed over.
 struct Tree {
   struct File {
     /// From the top of the tree.
@@ -35,6 +35,8 @@ struct Tree {
   std::vector<File> files;
   /// Whether this is all that is there, with no link or other file system among it.
   bool is_plain = true;
+  /// The paths of links that lead nowhere, and of folders that cannot be listed.
+  std::vector<std::string> unreadable;
 };
 
 /// Shares the source's blocks where the file system can. The copy is writable by its owner.

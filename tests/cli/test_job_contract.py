@@ -258,6 +258,31 @@ def test_outputs_of_all_hosts_are_merged_and_links_are_followed(jobs):
     jobs("delete", "j", prefix=AS_ORDINARY_USER if os.geteuid() == 0 else [])
 
 
+def test_links_that_only_hold_inside_the_job_are_packed(jobs):
+    for i in range(70):
+        write(f"data/f{i}", str(i))
+    script = """
+        cd "$SM_CHECKPOINT_DIR"; echo 1 > e1; mkdir s; ln -s "$PWD/e1" s/w; ln -s "$PWD/s/w" best
+        cd "$SM_MODEL_DIR"; ln -s "$SM_CHANNEL_TRAINING/f7" "$SM_CHECKPOINT_DIR"/[bs]* . ; ln -s no gone
+    """
+    job = jobs.run(write("a.sh", script), "--input=data")
+    assert files_in(job["model_data"]) == {"f7": b"7", "best": b"1\n", "s/w": b"1\n"}
+    assert "cannot be read, and will not be packed" in job["log"]
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_a_read_only_channel_can_be_unpacked_in_but_a_broken_one_fails(jobs):
+    for i in range(70):
+        write(f"data/sub/f{i}", "")
+    Path("data/sub").chmod(0o555)
+    write("a.sh", 'cd "$SM_CHANNEL_TRAINING/sub" && mkdir new && rm f1')
+    jobs.run("a.sh", "--input=data", prefix=AS_ORDINARY_USER)
+    Path("data/part").symlink_to("absent")
+    assert (
+        "data/part: this part of an input" in jobs.run("a.sh", "--input=data", status=1)["reason"]
+    )
+
+
 def test_only_tensorflow_scripts_get_a_model_dir(jobs):
     def arguments(source, *flags):
         job = jobs.run(write("a.py", REPORT + source), *flags)
@@ -394,6 +419,8 @@ def test_requirements_go_into_a_cached_environment_and_never_the_users(jobs, mon
         (["b.py", "--metric=loss=loss"], "has no group"),
         (["b.py", "--metric=loss=("], "not a regular expression"),
         (["b.py", "--hp=epochs"], "expected NAME=VALUE"),
+        (["b.py", "--epochs", "3"], "give the script its own as --hp"),
+        (["b.py", "--hp=token=[secret]"], "put the value back"),
         (["b.py", "--instances=0"], "expected 1 to 64"),
         (["b.py", "--processes=2"], "add --distribution mpi"),
         (["b.py", "--distribution=mpi", "--processes=3", "--processes-per-host=2"], "do not fit"),
@@ -451,3 +478,23 @@ sys.exit(values[1])
     kept = [path for path in jobs.home.rglob("*") if path.is_file() and path.name != "failure"]
     for text in [dry_run, json.dumps(job), *(path.read_text("latin1") for path in kept)]:
         assert not any(secret in text for secret in secrets)
+
+
+def test_secrets_are_hidden_as_hyperparameters_and_when_escaped(jobs, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", 'alpha"b\\c-é')
+    monkeypatch.setenv("MY_TOKEN", "12345678")
+    write("a.py", "import os; print(os.environ, 'loss=0.123456789')")
+    flags = [
+        '--hp=p=alpha"b\\c-é',
+        "--hp=pin=12345678",
+        "--hp=hf_token=bravo-1",
+        "--hp=sort_key=user_id",
+    ]
+    job = jobs.run("a.py", *flags, "--metric=loss=loss=(.*)")
+    assert job["metrics"] == {"loss": 0.123456789}
+    assert job["spec"]["hyperparameters"]["sort_key"] == "user_id"
+    for text in (
+        json.dumps([job["spec"], job["log"]]),
+        jobs("submit", "a.py", *flags, "--dry-run").stdout,
+    ):
+        assert not any(part in text for part in ["alpha", "12345678", "bravo"])

@@ -73,6 +73,7 @@ import os, signal, subprocess, sys, time
 loader = subprocess.Popen(["sleep", "1000"])
 def save(*_):
     time.sleep(0.3)
+    print("saving")
     open(os.environ["SM_MODEL_DIR"] + "/saved", "w").write(f"loader: {loader.poll()}")
     sys.exit(1)
 signal.signal(signal.SIGTERM, save)
@@ -84,7 +85,7 @@ time.sleep(1000)
 @pytest.mark.parametrize("entry", ["a.py", "a.sh"])
 def test_a_stopped_script_has_its_grace_and_its_model_is_collected(jobs, entry):
     write("src/a.py", SAVES_ON_STOP)
-    write("src/a.sh", "python3 a.py; echo after")
+    write("src/a.sh", "python3 a.py | tee log; echo after")
     name = jobs.start(entry, "--source-dir=src", "--retries=2", until="ready")
     jobs("stop", name)
 
@@ -160,6 +161,30 @@ def test_delete_keeps_outputs_unless_told_to_purge(jobs):
     assert not Path(second["output_dir"]).exists()
     assert Path("mine/c").exists()
     assert jobs.fitmill.json("job", "list") == []
+
+
+def test_purging_spares_checkpoints_that_another_job_is_using(jobs):
+    checkpoints = jobs.run("true", "--name=first")["checkpoint_dir"]
+    jobs.start("sleep", "--name=second", "--checkpoint-dir", checkpoints, "--", "1000")
+    assert "the job 'second' is using this" in jobs("delete", "first", "--purge", status=2).stderr
+    jobs("stop", "second")
+    jobs("delete", "first", "--purge")
+
+
+@pytest.mark.usefixtures("namespaces")
+def test_a_full_disk_loses_no_model_and_can_be_cleared(jobs):
+    write("fill.sh", 'cat /dev/zero > "$SM_MODEL_DIR/m"')
+    write("large.sh", 'head -c 3000000 /dev/zero > "$SM_MODEL_DIR/m"')
+    story = """
+        mkdir home; mount -t tmpfs -o size=5m tmpfs home
+        $0 job submit fill.sh --name a; $0 job list && $0 job delete a && echo cleared
+        $0 job submit large.sh --name b; $0 job delete b; wc -c home/jobs/b/hosts/algo-1/model/m
+    """
+    command = ["unshare", "-Urm", "sh", "-c", story, jobs.fitmill.program]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "cleared\n" in result.stdout
+    assert "3000000 home" in result.stdout
+    assert "job b failed: the model stays in" in result.stderr
 
 
 def test_purging_leaves_a_folder_that_is_no_longer_the_jobs(jobs):
@@ -271,6 +296,16 @@ def test_the_engine_trains_the_same_model_as_a_job(jobs, fitmill, model):
     assert "did you mean train.max_steps?" in jobs.refusal("job.yaml", "--set=train.max_step=1")
     assert "hyperparameters is for a script" in jobs.refusal("job.yaml", "--hp=a=1")
     assert "no file matches" in fitmill.error("train", "absent.csv", "--no-wait")
+    job = jobs.run("job.yaml", "--set=data.label=clik", status=1)
+    assert "error: " in job["reason"]
+    flags = [
+        "--set=train.overwrite=true",
+        "--checkpoint-dir",
+        model,
+        "--time-limit=0.001",
+        "--grace=0",
+    ]
+    assert jobs.run("job.yaml", *flags, status=1)["model_data"] == ""
     assert "one instance" in fitmill.error("train", "clicks.csv", "--instances=2")
 
 

@@ -34,7 +34,8 @@ TEST(Secrets, AreToldFromSettingsOfLikeNames) {
   for (const char* const name :
        {"HF_TOKEN", "apiKey", "AWS_ACCESS_KEY_ID", "PGPASSWORD", "MYSQL_PWD"})
     EXPECT_TRUE(looks_secret(name, "x")) << name;
-  for (const char* const name : {"TOKENIZERS_PARALLELISM", "MAX_TOKENS", "PWD", "OLDPWD", "PATH"})
+  for (const char* const name :
+       {"TOKENIZERS_PARALLELISM", "MAX_NEW_TOKEN", "MONKEY", "SORT_KEY", "PWD", "OLDPWD", "PATH"})
     EXPECT_FALSE(looks_secret(name, "/x")) << name;
   EXPECT_TRUE(looks_secret("STORE", "redis://:pw@host"));
   EXPECT_FALSE(looks_secret("STORE", "redis://host:6379/0"));
@@ -52,7 +53,7 @@ TEST(MetricFinder, MatchesWithinLinesOfEitherEnding) {
   const MetricFinder finder({{"a", R"(^a=(\S*)$)"}, {"b", R"(b=\s*(\d+))"}, {"c", "(x*)"}});
   std::map<std::string, double> latest;
   EXPECT_FALSE(finder.scan("b=\n2\nza=1\n\xff\n", latest));
-  EXPECT_TRUE(finder.scan("z\ra=1e-3\r\nb=1 b= 2", latest));
+  EXPECT_TRUE(finder.scan("z\ra=tensor(1e-3),\r\nb=1 b= 2", latest));
   EXPECT_EQ(latest, (std::map<std::string, double>{{"a", 1e-3}, {"b", 2}}));
 }
 

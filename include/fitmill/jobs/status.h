@@ -43,6 +43,8 @@ struct JobStatus {
   /// model.tar.gz and output.tar.gz. Each is empty if the job left nothing to put there.
   std::string model_data;
   std::string output_data;
+  /// A folder that holds outputs which could not be packed, if there are any.
+  std::string unpacked;
 };
 
 void to_json(nlohmann::json& json, const JobStatus& status);

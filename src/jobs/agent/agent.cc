@@ -52,9 +52,7 @@ State run(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
     status.reason = interruption->reason;
   }
   reporter.enter(status.state, "collecting its outputs");
-  // The model comes last, as links among the other outputs may lead to files that it moves away.
-  status.output_data = collect_output_data(plan);
-  if (outcome != Outcome::kFailed) status.model_data = collect_model(plan);
+  collect(plan, outcome, status);
   return verdict;
 }
 

@@ -1,11 +1,14 @@
 #include "jobs/agent/attempt.h"
 
+#include <re2/re2.h>
 #include <sched.h>
 
+#include <csignal>
 #include <fstream>
 
 #include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
+#include "jobs/agent/links.h"
 #include "jobs/agent/mpi.h"
 #include "jobs/agent/sandbox.h"
 #include "jobs/agent/staging.h"
@@ -35,6 +38,17 @@ std::string stated_reason(const fs::path& root, const Masker& masker) {
   return std::string(trim(text.substr(0, kLongestReason)));
 }
 
+// The last line, unless one just above it announces an error, which hints and the like then follow.
+std::string telling_line(const std::string& tail) {
+  static const RE2 kError(R"((?i)[\w.]*(error|exception):)");
+  const std::vector<std::string> lines = split(tail, '\n');
+  for (size_t back = 1; back <= std::min<size_t>(lines.size(), 5); ++back) {
+    if (absl::string_view line = lines[lines.size() - back]; RE2::Consume(&line, kError))
+      return lines[lines.size() - back];
+  }
+  return lines.empty() ? "" : lines.back();
+}
+
 void blame(const Plan& plan, const Supervisor::Process& process, const Exit& exit,
            Reporter& reporter) {
   JobStatus& status = reporter.status();
@@ -45,8 +59,7 @@ void blame(const Plan& plan, const Supervisor::Process& process, const Exit& exi
   const fs::path root = JobFolder(plan).hosts() / process.name.substr(0, process.name.find(' '));
   std::string detail = stated_reason(root, reporter.masker());
   // Before a signal, the last line is seldom about it.
-  if (detail.empty() && exit.code() < 128)
-    detail = trim(tail.substr(tail.rfind('\n') + 1).substr(0, kLongestReason));
+  if (detail.empty() && exit.code() < 128) detail = telling_line(tail).substr(0, kLongestReason);
   status.reason =
       fmt::format("{} {}{}{}", process.name, exit.describe(), detail.empty() ? "" : ": ", detail);
 
@@ -80,9 +93,17 @@ class Attempt {
 
   Outcome run() {
     const bool is_done = stage() && start() && train();
-    return conclude(plan_, is_done, supervisor_, reporter_, [&] {
+    const Outcome outcome = conclude(plan_, is_done, supervisor_, reporter_, [&] {
       if (mpi_) mpi_->release();
     });
+    for (const Host& host : hosts_of(plan_)) {
+      if (!has_links_in_outputs(host)) continue;
+      wait_for(spawn({.output = STDOUT_FILENO,
+                      .namespaces = namespaces_of(host.index),
+                      .orphan_signal = SIGKILL},
+                     [&] { settle_links(plan_, host); }));
+    }
+    return outcome;
   }
 
  private:

@@ -5,9 +5,8 @@
 #include "fitmill/base/archive_writer.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
-#include "jobs/agent/contract.h"
+#include "jobs/agent/hosts.h"
 #include "jobs/job_folder.h"
-#include "jobs/paths.h"
 #include "jobs/tree.h"
 
 namespace fitmill::jobs {
@@ -15,30 +14,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Out here there is no /opt/ml, so links that the script made to it must lead to its host's folder.
-void repoint_links(const fs::path& folder, Host host) {
-  host.visible_root = host.root;
-  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (!entry.is_symlink()) continue;
-    const std::string target = fs::read_symlink(entry);
-    if (const std::string real = as_visible(host, target); real != target) {
-      fs::remove(entry);
-      fs::create_symlink(real, entry);
-    }
-    if (std::error_code error; !fs::exists(entry.path(), error))
-      log::warn("{} is a link to {}, which is gone", quote(entry.path().filename().string()),
-                quote(target));
-  }
-}
-
 Tree merge_hosts(const Plan& plan, const char* part) {
   Tree merged;
   std::set<std::string> names;
   for (const Host& host : hosts_of(plan)) {
     if (!fs::is_directory(host.root / part)) continue;
-    repoint_links(host.root / part, host);
+
     Tree own;
     own.add(host.root / part, "");
+    if (!own.unreadable.empty() && !fs::is_symlink(own.unreadable[0]))
+      throw Error(Location{own.unreadable[0]}, "cannot list the folder");
     for (const std::string& folder : own.folders) {
       if (names.insert(folder).second) merged.folders.push_back(folder);
     }
@@ -63,30 +48,51 @@ std::string pack(const Plan& plan, const Tree& tree, const char* name) {
   return path;
 }
 
-}  // namespace
+// Where a model is if the hosts have none, or nothing.
+fs::path other_model(const Plan& plan, Outcome outcome) {
+  if (plan.kind != EntryKind::kEngine) return plan.output_dir / "model";
+  // A run that was stopped at once leaves the model of an earlier one.
+  const fs::path manifest = plan.checkpoint_dir / "best/manifest.json";
+  const bool is_ours =
+      outcome == Outcome::kSucceeded ||
+      (fs::exists(manifest) && File(manifest).modified_ns() / 1e9 >= plan.submitted);
+  return is_ours ? manifest.parent_path() : "";
+}
 
-std::string collect_model(const Plan& plan) {
-  Tree model = merge_hosts(plan, "model");
-  const bool is_hosts = !model.files.empty();
-  const fs::path elsewhere =
-      plan.kind == EntryKind::kEngine ? plan.checkpoint_dir / "best" : plan.output_dir / "model";
-  if (!is_hosts && fs::is_directory(elsewhere)) model.add(elsewhere, "");
-  std::string archive = pack(plan, model, "model.tar.gz");
-
-  // A model is too large to keep twice. Only the job's own files go, never what a link leads to.
+// A model is too large to keep twice. Only the job's own files go, never what a link leads to.
+void remove_packed(const Plan& plan, const Tree& model) {
   const fs::path hosts = JobFolder(plan).hosts();
   for (const Tree::File& file : model.files) {
+    const fs::path inner = fs::path(file.source).lexically_relative(hosts);
     const bool is_own =
-        is_hosts && fs::weakly_canonical(file.source) ==
-                        fs::canonical(hosts) / fs::path(file.source).lexically_relative(hosts);
+        *inner.begin() != ".." && fs::weakly_canonical(file.source) == fs::canonical(hosts) / inner;
     if (std::error_code ignored; is_own && file.name.find("tfevents") == std::string::npos)
       fs::remove(file.source, ignored);
   }
-  return archive;
 }
 
-std::string collect_output_data(const Plan& plan) {
-  return pack(plan, merge_hosts(plan, "output/data"), "output.tar.gz");
+}  // namespace
+
+void collect(const Plan& plan, Outcome outcome, JobStatus& status) {
+  const std::string hosts = JobFolder(plan).hosts();
+  try {
+    status.output_data = pack(plan, merge_hosts(plan, "output/data"), "output.tar.gz");
+  } catch (const std::exception& error) {
+    status.unpacked = hosts;
+    log::warn("the output data stays in {}, as it cannot be packed: {}", hosts, error.what());
+  }
+  if (outcome == Outcome::kFailed) return;
+  try {
+    Tree model = merge_hosts(plan, "model");
+    if (const fs::path other = other_model(plan, outcome);
+        model.files.empty() && fs::is_directory(other))
+      model.add(other, "");
+    status.model_data = pack(plan, model, "model.tar.gz");
+    remove_packed(plan, model);
+  } catch (const std::exception& error) {
+    status.unpacked = hosts;
+    throw Error("the model stays in {}, as it cannot be packed: {}", hosts, error.what());
+  }
 }
 
 void clear_away(const Plan& plan) {
@@ -95,7 +101,7 @@ void clear_away(const Plan& plan) {
     remove_tree(JobFolder(plan).hosts() / host / "input");
     rmdir((plan.output_dir / "tensorboard" / host).c_str());
   }
-  for (const char* const folder : {"tensorboard", "checkpoints"})
+  for (const char* const folder : {"tensorboard", "checkpoints", "model"})
     rmdir((plan.output_dir / folder).c_str());
 }
 

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <string>
+#include "jobs/agent/attempt.h"
 
-#include "fitmill/jobs/plan.h"
-
-// Each packs what the hosts left into an archive in the job's output dir, and gives its path, or
-// nothing if they left no file. Of files with one name, the first host's is packed.
 namespace fitmill::jobs {
 
-std::string collect_model(const Plan& plan);
-std::string collect_output_data(const Plan& plan);
+/// Packs what the hosts left into archives in the job's output dir, and names those in `status`. A
+/// job that failed has no model. Of files with one name, the first host's is packed. Throws if
+/// the model cannot be, which then stays where it is.
+void collect(const Plan& plan, Outcome outcome, JobStatus& status);
 
 /// Removes what a job that has ended no longer needs: its inputs, and folders that stayed empty.
 void clear_away(const Plan& plan);

@@ -41,8 +41,10 @@ void Reporter::enter(State state, std::string phase) {
   publish();
 }
 
-void Reporter::add_output(std::string_view text, const std::string& label) {
-  has_news_ |= metrics_.scan(text, status_.metrics);
+void Reporter::add_output(std::string& output, const std::string& label) {
+  has_news_ |= metrics_.scan(output, status_.metrics);
+  masker_.mask(output);
+  std::string_view text = output;
   if (label.empty()) return append(text);
   std::string labelled;
   while (!text.empty()) {
@@ -96,7 +98,6 @@ void LineStream::take(std::string_view bytes) {
 void LineStream::pass_on(size_t size) {
   std::string text = pending_.substr(0, size);
   pending_.erase(0, size);
-  reporter_.masker().mask(text);
   reporter_.add_output(text, label_);
   recent_.append(text, text.size() - std::min(text.size(), kTailBytes));
   recent_.erase(0, recent_.size() - std::min(recent_.size(), kTailBytes));

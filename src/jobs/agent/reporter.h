@@ -24,8 +24,8 @@ class Reporter {
 
   void enter(State state, std::string phase);
 
-  /// Takes a process's output, already masked. With a `label`, each line gets that before it.
-  void add_output(std::string_view text, const std::string& label);
+  /// Takes a process's output, and masks it. With a `label`, each line gets that before it.
+  void add_output(std::string& output, const std::string& label);
 
   /// Publishes new metrics, at most once a second.
   void tick();

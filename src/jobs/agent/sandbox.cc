@@ -22,11 +22,6 @@ bool put(const char* path, std::string_view text) {
   return write_all(file.number(), text);
 }
 
-void bind(const fs::path& source, const fs::path& target) {
-  checked(mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr), "mount",
-          target);
-}
-
 }  // namespace
 
 // Namespaces need a process to be made in, but last for as long as a descriptor refers to them.
@@ -73,6 +68,11 @@ std::vector<int> Sandbox::namespaces() const {
   return numbers;
 }
 
+void mount_bind(const fs::path& source, const fs::path& target) {
+  checked(mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr), "mount",
+          target);
+}
+
 // No folder can be made in the real /opt, so a new one covers it, with all that it holds.
 void mount_contract_root(const fs::path& root) {
   const fs::path target = kContractRoot;
@@ -87,10 +87,10 @@ void mount_contract_root(const fs::path& root) {
       continue;
     }
     entry.is_directory() ? make_folder(shown) : write_quickly(shown, "");
-    bind(entry, shown);
+    mount_bind(entry, shown);
   }
   make_folder(target);
-  bind(root, target);
+  mount_bind(root, target);
 }
 
 void name_host(const std::string& name, const std::vector<std::string>& all,
@@ -103,7 +103,7 @@ void name_host(const std::string& name, const std::vector<std::string>& all,
   // PyTorch looks up the name of this address, and would otherwise wait for DNS.
   lines += File(table).read_all(UINT32_MAX) + "\n::ffff:127.0.0.1 mapped-localhost\n";
   write_quickly(scratch / "hosts", lines);
-  bind(scratch / "hosts", table);
+  mount_bind(scratch / "hosts", table);
 }
 
 bool mount_overlay(const fs::path& lower, const fs::path& scratch, const fs::path& target) {

@@ -6,10 +6,9 @@
 #include <vector>
 
 #include "fitmill/base/descriptor.h"
+#include "jobs/paths.h"
 
 namespace fitmill::jobs {
-
-inline constexpr std::string_view kContractRoot = "/opt/ml";
 
 /// A mount table and a host name of one host's own. This is no security boundary: a script sees
 /// the machine's files and network, with its user's rights.
@@ -27,6 +26,8 @@ class Sandbox {
 
 // The rest is for a child that has joined a sandbox, and has not yet run a program.
 
+void mount_bind(const std::filesystem::path& source, const std::filesystem::path& target);
+
 /// Shows `root` at /opt/ml, beside the rest of /opt.
 void mount_contract_root(const std::filesystem::path& root);
 
@@ -34,7 +35,7 @@ void mount_contract_root(const std::filesystem::path& root);
 void name_host(const std::string& name, const std::vector<std::string>& all,
                const std::filesystem::path& scratch);
 
-/// Shows `lower` at `target`, where changes go to `scratch` instead. Tells whether it could.
+/// Shows `lower` at `target`, where changes go to `scratch`/upper instead. Tells whether it could.
 bool mount_overlay(const std::filesystem::path& lower, const std::filesystem::path& scratch,
                    const std::filesystem::path& target);
 

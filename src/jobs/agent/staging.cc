@@ -52,6 +52,10 @@ class ChannelStager {
       return entry.is_directory(ignored) && (fs::equivalent(entry, home, ignored) ||
                                              fs::equivalent(entry, plan_.output_dir, ignored));
     });
+    for (const fs::path path : tree.unreadable) {
+      if (!path.filename().string().starts_with('.') && path.filename() != "lost+found")
+        throw Error(Location{path}, "this part of an input cannot be read");
+    }
     if (!channel.sharded || plan_.spec.instances == 1) return tree;
     std::vector<Tree::File> share;
     for (size_t i = host_.index; i < tree.files.size(); i += plan_.spec.instances)
@@ -61,6 +65,8 @@ class ChannelStager {
 
   bool share_without_copy(const Tree& tree, const fs::path& source, const fs::path& scratch,
                           const fs::path& target) {
+    // Folders that are in the upper layer too are the user's own, whoever owns the originals.
+    for (const std::string& folder : tree.folders) make_folder(scratch / "whole/upper" / folder);
     // A link in the folder would lead out of an overlay, to a file that could then be written.
     if (tree.is_plain && mount_overlay(source, scratch / "whole", target)) return true;
 
@@ -88,6 +94,14 @@ class ChannelStager {
   bool has_view_ = false;
 };
 
+void share(const Plan& plan, const fs::path& folder, const fs::path& target) {
+  make_folder(folder);
+  if (!plan.isolated) return fs::create_directory_symlink(folder, target);
+  // Unlike a link, a mount is a folder to find and to shutil.rmtree.
+  make_folder(target);
+  mount_bind(folder, target);
+}
+
 }  // namespace
 
 void stage_host(const Plan& plan, const Host& host, int64_t attempt) {
@@ -100,12 +114,9 @@ void stage_host(const Plan& plan, const Host& host, int64_t attempt) {
     make_folder(root / folder);
   for (const auto& [name, contents] : Contract(plan, host).config_files)
     write_quickly(root / "input/config" / name, contents.dump());
-  // These two outlast the attempt.
-  const fs::path events = plan.output_dir / "tensorboard" / host.name;
-  make_folder(events);
-  make_folder(plan.checkpoint_dir);
-  fs::create_directory_symlink(events, root / "output/tensorboard");
-  fs::create_directory_symlink(plan.checkpoint_dir, root / "checkpoints");
+  // These outlast the attempt.
+  share(plan, plan.output_dir / "tensorboard" / host.name, root / "output/tensorboard");
+  share(plan, plan.checkpoint_dir, root / "checkpoints");
 
   const JobFolder folder(plan);
   Tree code;

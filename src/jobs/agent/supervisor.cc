@@ -16,19 +16,24 @@ namespace {
 constexpr size_t kReadSize = size_t{64} << 10;
 constexpr double kPatienceAfterKill = 10;
 
-bool is_shell(pid_t pid) {
+bool runs_one_of(pid_t pid, std::initializer_list<std::string_view> programs) {
   std::error_code gone;
-  const std::string program =
-      std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), gone).filename();
-  return program == "sh" || program == "bash" || program == "dash" || program == "zsh" ||
-         program == "busybox";
+  const auto program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), gone);
+  return std::ranges::count(programs, program.filename().native()) > 0;
+}
+
+// As in `train | tee log`. It ends with its input, and until then the script must be able to print.
+bool is_filter(pid_t pid) {
+  std::error_code gone;
+  return std::filesystem::is_fifo(fmt::format("/proc/{}/fd/0", pid), gone) &&
+         runs_one_of(pid, {"tee", "cat", "grep", "sed", "gawk", "mawk"});
 }
 
 // A program's own children are for it to end: a script that saves a checkpoint on SIGTERM is cut
 // short if its data loaders die first. But a shell passes no signal on.
 void terminate(pid_t pid, const std::vector<ProcessInfo>& all, std::set<pid_t>& told) {
-  if (!told.insert(pid).second) return;
-  const bool tells_children = is_shell(pid);
+  if (!told.insert(pid).second || is_filter(pid)) return;
+  const bool tells_children = runs_one_of(pid, {"sh", "bash", "dash", "zsh", "busybox"});
   kill(pid, SIGTERM);
   // One that is stopped could not act on it.
   kill(pid, SIGCONT);

@@ -20,10 +20,10 @@ from pathlib import Path
 
 # An option that names another file of requirements or constraints.
 INCLUDE = re.compile(rb"^\s*(?:-[rc]|--requirement|--constraint)[\s=]*(\S+)", re.MULTILINE)
-# What may be a path: a dot, a relative path, a wheel or an archive, or a folder of packages.
+# What may be a path: a dot, a relative path, an archive, or what -e or -f names.
 LOCAL = re.compile(
     rb"^\s*(?:-e\s*|--editable[\s=]*|\S+\s*@\s*)?(?:\.|file:|[\w.-]+/|\S+\.(?:whl|zip|gz)\b)"
-    rb"|^\s*(?:-f|--find-links)[\s=]*(?![\s=]|https?:)",
+    rb"|^\s*(?:-f|--find-links|-e|--editable)[\s=]*(?![\s=]|[\w+]+://)",
     re.MULTILINE,
 )
 
