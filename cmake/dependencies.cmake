@@ -7,6 +7,7 @@ find_package(CLI11 REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(re2 REQUIRED)
+find_package(CURL REQUIRED)
 
 # Inlined, because most keys are hashed from a few bytes.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -16,6 +17,10 @@ target_compile_definitions(fitmill_xxhash INTERFACE XXH_INLINE_ALL)
 
 if(FITMILL_ENGINE)
   find_package(Crc32c REQUIRED)
+  find_package(simdjson REQUIRED)
+  # Only headers: Beast has nothing else, and ONNX Runtime is loaded when a model needs it.
+  find_path(BOOST_INCLUDE_DIR boost/beast.hpp REQUIRED)
+  find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session REQUIRED)
 
   # Not find_package(Torch), which probes for CUDA, MKL and protobuf and changes the global flags.
   find_path(TORCH_INCLUDE_DIR ATen/ATen.h REQUIRED)

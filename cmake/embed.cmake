@@ -1,6 +1,6 @@
-# Compiles a folder's Python files into a target, which finds them in "python_files.h".
-function(fitmill_embed_python target folder)
-  file(GLOB files CONFIGURE_DEPENDS ${folder}/*.py)
+# Compiles the Python files that match some patterns into a target, which finds them in "python_files.h".
+function(fitmill_embed_python target)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(entries "")
   foreach(file IN LISTS files)
@@ -13,7 +13,7 @@ function(fitmill_embed_python target folder)
 #pragma once
 #include <string_view>
 #include <utility>
-inline constexpr std::pair<std::string_view, std::string_view> kPythonFiles[] = {
+constexpr std::pair<std::string_view, std::string_view> kPythonFiles[] = {
 @entries@};
 ]])
   target_include_directories(${target} SYSTEM PRIVATE ${generated})

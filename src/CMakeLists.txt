@@ -22,14 +22,20 @@ fitmill_folder(metrics PUBLIC fitmill_base PRIVATE hwy::hwy_contrib hwy::hwy)
 fitmill_folder(storage PUBLIC fitmill_base)
 fitmill_folder(data PUBLIC fitmill_storage fitmill_features
   PRIVATE fitmill_kernels fitmill_xxhash hwy::hwy LibArchive::LibArchive)
-fitmill_folder(jobs PUBLIC fitmill_base PRIVATE SQLite3::SQLite3 re2::re2 yaml-cpp::yaml-cpp)
-fitmill_embed_python(fitmill_jobs jobs/python)
+fitmill_folder(jobs PUBLIC fitmill_base PRIVATE SQLite3::SQLite3 re2::re2 yaml-cpp::yaml-cpp CURL::libcurl)
+fitmill_embed_python(fitmill_jobs jobs/python/*.py)
 
 if(FITMILL_ENGINE)
   fitmill_folder(models
     PUBLIC fitmill_features fitmill_embedding fitmill_metrics fitmill_torch PRIVATE ${CMAKE_DL_LIBS})
-  fitmill_folder(bundle PUBLIC fitmill_models PRIVATE LibArchive::LibArchive fitmill_xxhash)
+  fitmill_folder(bundle PUBLIC fitmill_models PRIVATE fitmill_xxhash)
   fitmill_folder(estimator PUBLIC fitmill_bundle fitmill_data PRIVATE Crc32c::crc32c)
+  fitmill_folder(runtimes PUBLIC fitmill_bundle fitmill_data simdjson::simdjson PRIVATE ${CMAKE_DL_LIBS})
+  target_include_directories(fitmill_runtimes SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+  fitmill_embed_python(fitmill_runtimes runtimes/python/*.py jobs/python/sagemaker_containers.py)
+  fitmill_folder(serve PUBLIC fitmill_runtimes)
+  target_include_directories(fitmill_serve SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
+  target_compile_definitions(fitmill_serve PRIVATE FITMILL_VERSION="${PROJECT_VERSION}")
 endif()
 add_subdirectory(cli)
 

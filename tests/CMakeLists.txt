@@ -4,7 +4,7 @@ include(GoogleTest)
 set(folders base features embedding metrics storage data jobs)
 if(FITMILL_ENGINE)
   # The kernels need no LibTorch, but their oracles do.
-  list(APPEND folders kernels models bundle estimator)
+  list(APPEND folders kernels models bundle estimator serve)
 endif()
 
 add_executable(fitmill-tests support.cc)

@@ -9,6 +9,18 @@ import mnist_files
 import sagemaker_containers
 
 
+def make_network() -> chainer.Sequential:
+    links = chainer.links
+    return chainer.Sequential(links.Linear(784, 128), chainer.functions.relu, links.Linear(128, 10))
+
+
+def model_fn(model_dir: str) -> chainer.Sequential:
+    """An endpoint calls this. Chainer's default handlers do the rest."""
+    network = make_network()
+    chainer.serializers.load_npz(Path(model_dir, "model.npz"), network)
+    return network
+
+
 def main() -> None:
     env = sagemaker_containers.training_env()
     parser = argparse.ArgumentParser()
@@ -21,8 +33,7 @@ def main() -> None:
     images, labels = mnist_files.load(env.channel_input_dirs["training"], "train")
     test_images, test_labels = mnist_files.load(env.channel_input_dirs["training"], "t10k")
 
-    links, functions = chainer.links, chainer.functions
-    network = chainer.Sequential(links.Linear(784, 128), functions.relu, links.Linear(128, 10))
+    network, functions = make_network(), chainer.functions
     optimizer = chainermn.create_multi_node_optimizer(chainer.optimizers.Adam(0.002), communicator)
     optimizer.setup(network)
     share = len(images) // size

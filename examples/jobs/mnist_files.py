@@ -14,4 +14,6 @@ def load(folder: str, part: str) -> tuple[NDArray[np.float32], NDArray[np.int32]
     images = gzip.decompress(Path(folder, f"{part}-images-idx3-ubyte.gz").read_bytes())
     labels = gzip.decompress(Path(folder, f"{part}-labels-idx1-ubyte.gz").read_bytes())
     pixels = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784)
-    return pixels / np.float32(255), np.frombuffer(labels, np.uint8, offset=8).astype(np.int32)
+    return (pixels / 255).astype(np.float32), np.frombuffer(labels, np.uint8, offset=8).astype(
+        np.int32
+    )

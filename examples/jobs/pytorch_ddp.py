@@ -12,6 +12,17 @@ import torch
 from torch import distributed, nn
 
 
+def make_network() -> nn.Module:
+    return nn.Sequential(nn.Flatten(), nn.Linear(784, 128), nn.ReLU(), nn.Linear(128, 10))
+
+
+def model_fn(model_dir: str) -> nn.Module:
+    """An endpoint calls this. PyTorch's default handlers do the rest."""
+    network = make_network()
+    network.load_state_dict(torch.load(Path(model_dir, "model.pt")))
+    return network
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser()
     parser.add_argument("--epochs", type=int, default=2)
@@ -33,7 +44,7 @@ def main() -> None:
     test_images, test_labels = map(torch.from_numpy, mnist_files.load(args.data, "t10k"))
 
     torch.manual_seed(0)
-    network = nn.Sequential(nn.Flatten(), nn.Linear(784, 128), nn.ReLU(), nn.Linear(128, 10))
+    network = make_network()
     optimizer = torch.optim.Adam(network.parameters(), args.learning_rate)
     checkpoint, done = Path(args.checkpoint_dir, "latest.pt"), 0
     if checkpoint.exists():

@@ -6,13 +6,12 @@ It uses tf.estimator, which reads its role from TF_CONFIG, and so needs TensorFl
 import argparse
 import json
 import os
-from typing import Any
 
 import mnist_files
 import tensorflow as tf
 
 
-def dataset(folder: str, part: str, batch_size: int) -> Any:
+def dataset(folder: str, part: str, batch_size: int) -> tf.data.Dataset:
     images, labels = mnist_files.load(folder, part)
     starts = range(0, len(images) - batch_size + 1, batch_size)
     batches = [({"pixels": images[i : i + batch_size]}, labels[i : i + batch_size]) for i in starts]
@@ -20,7 +19,7 @@ def dataset(folder: str, part: str, batch_size: int) -> Any:
     return tf.data.Dataset.from_generator(lambda: iter(batches), output_signature=types)
 
 
-def serving_input() -> Any:
+def serving_input() -> tf.estimator.export.ServingInputReceiver:
     features = {"pixels": tf.compat.v1.placeholder(tf.float32, [None, 784])}
     return tf.estimator.export.ServingInputReceiver(features, features)
 

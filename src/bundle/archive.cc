@@ -1,61 +1,23 @@
-#include <archive.h>
-#include <archive_entry.h>
-
-#include <memory>
-
 #include "bundle/files.h"
+#include "fitmill/base/archive_reader.h"
 #include "fitmill/base/archive_writer.h"
-#include "fitmill/base/error.h"
-#include "fitmill/base/file.h"
-#include "fitmill/base/text.h"
 
 namespace fitmill {
-namespace {
-
-using Archive = std::unique_ptr<archive, decltype(&archive_free)>;
-
-// gzip cannot shrink anything by more than this.
-constexpr uint64_t kHighestRatio = 1032;
-
-Error fault_of(const Archive& handle) {
-  const char* const reason = archive_error_string(handle.get());
-  return Error("it is not a sound tar.gz file ({})",
-               printable(reason == nullptr ? "cut short" : reason));
-}
-
-void read_entry(const Archive& handle, std::span<char> out) {
-  while (!out.empty()) {
-    const la_ssize_t count = archive_read_data(handle.get(), out.data(), out.size());
-    if (count <= 0) throw fault_of(handle);
-    out = out.subspan(count);
-  }
-}
-
-}  // namespace
 
 // Nothing is unpacked to disk, so the names in an archive cannot do harm.
 BundleFiles read_archive(const std::filesystem::path& path) {
-  const Archive handle(archive_read_new(), archive_free);
-  archive_read_support_filter_gzip(handle.get());
-  archive_read_support_format_tar(handle.get());
-  if (archive_read_open_filename(handle.get(), path.c_str(), 1 << 20) != ARCHIVE_OK)
-    throw fault_of(handle);
-
+  ArchiveReader reader(path);
   BundleFiles files;
-  archive_entry* entry = nullptr;
-  for (int status = 0; (status = archive_read_next_header(handle.get(), &entry)) != ARCHIVE_EOF;) {
-    if (status < ARCHIVE_WARN || archive_entry_pathname(entry) == nullptr) throw fault_of(handle);
-    const std::string name = std::filesystem::path(archive_entry_pathname(entry)).filename();
-    const uint64_t size = archive_entry_size(entry);
-    if (size / kHighestRatio > std::filesystem::file_size(path)) throw fault_of(handle);
-    if (name == kManifestName && size <= kLargestManifest) {
-      std::string text(size, '\0');
-      read_entry(handle, text);
+  while (const auto entry = reader.next()) {
+    const std::string name = entry->name.filename();
+    if (name == kManifestName && entry->size <= kLargestManifest) {
+      std::string text(entry->size, '\0');
+      reader.read(text);
       files.set_manifest(std::move(text));
     } else if (name.starts_with("weights-")) {
-      files.weights = Mapping::zeroed(size);
+      files.weights = Mapping::zeroed(entry->size);
       auto bytes = files.weights.bytes();
-      read_entry(handle, writable_bytes_of(bytes));
+      reader.read(writable_bytes_of(bytes));
     }
   }
   if (files.manifest.is_null()) throw Error("the archive holds no {}", kManifestName);

@@ -113,8 +113,8 @@ nlohmann::json Predictor::summary() const {
   for (const at::Tensor& tensor : network().replica.parameters()) dense_weights += tensor.numel();
   const Encoding& encoding = encoder().encoding();
   auto features = nlohmann::json::array();
-  for (const auto& [name, number] : encoding.features) {
-    features.push_back({{"name", name}, {"role", number ? "number" : "category"}});
+  for (const Feature& feature : encoding.features) {
+    features.push_back({{"name", feature.name}, {"role", feature.number ? "number" : "category"}});
   }
   const nlohmann::json& manifest = loaded_->files.manifest;
   return {{"model", loaded_->name},

@@ -22,11 +22,14 @@ target_link_libraries(fitmill_job_cli PUBLIC fitmill_cli fitmill_jobs CLI11::CLI
 add_executable(fitmill-jobs jobs.cc)
 target_link_libraries(fitmill-jobs PRIVATE fitmill_job_cli)
 
-add_executable(fitmill-engine engine.cc engine_commands.cc)
+add_executable(fitmill-endpoints endpoints.cc)
+target_link_libraries(fitmill-endpoints PRIVATE fitmill_job_cli)
+
+add_executable(fitmill-engine engine.cc engine_commands.cc serve_command.cc)
 set_target_properties(fitmill-engine PROPERTIES ENABLE_EXPORTS ON)  # For plug-ins.
-target_link_libraries(fitmill-engine PRIVATE fitmill_job_cli fitmill_estimator)
+target_link_libraries(fitmill-engine PRIVATE fitmill_job_cli fitmill_estimator fitmill_serve)
 
 add_executable(fitmill launcher.cc)
 target_compile_definitions(fitmill PRIVATE FITMILL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fitmill PRIVATE fitmill_cli)
-add_dependencies(fitmill fitmill-engine fitmill-jobs fitmill-job-programs)
+add_dependencies(fitmill fitmill-endpoints fitmill-engine fitmill-jobs fitmill-job-programs)

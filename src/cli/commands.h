@@ -19,11 +19,14 @@ inline constexpr Command kPredict{"predict", "Write a prediction for each row of
 inline constexpr Command kExport{"export", "Pack a model into one file"};
 inline constexpr Command kInspect{"inspect", "Describe a model, or the columns of some data"};
 inline constexpr Command kSettings{"settings", "List every setting, with its default"};
+inline constexpr Command kServe{"serve", "Answer requests for predictions over HTTP"};
+inline constexpr Command kEndpoint{
+    "endpoint", "Deploy and manage servers that outlive the terminal", "fitmill-endpoints"};
 inline constexpr Command kJob{"job", "Run any training script as a job, and manage jobs",
                               "fitmill-jobs"};
 
-inline constexpr std::array kCommands{kTrain,   kEvaluate, kPredict, kExport,
-                                      kInspect, kSettings, kJob};
+inline constexpr std::array kCommands{kTrain, kEvaluate, kPredict,  kExport,  kInspect,
+                                      kServe, kJob,      kEndpoint, kSettings};
 
 /// Throws, suggesting the nearest, unless `given` is one of the commands of `parent`.
 void check_command(const std::string& given, std::span<const std::string> names,

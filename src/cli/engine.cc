@@ -5,7 +5,8 @@
 #include "cli/commands.h"
 #include "cli/engine_commands.h"
 #include "cli/guard.h"
-#include "cli/parsing.h"
+#include "cli/model_flags.h"
+#include "cli/serve_command.h"
 
 namespace fitmill::cli {
 namespace {
@@ -96,6 +97,12 @@ void add_predict(const Flags& flags, Arguments& arguments) {
   flags.option("-o,--output", "FILE", arguments.output,
                "Write the CSV here, not to standard output");
   flags.plugin();
+  add_script_flags(flags.app(), arguments.script);
+  flags.app()
+      .add_option("--content-type", arguments.content_type,
+                  "How it gets a table's rows: text/csv, or application/json")
+      ->type_name("TYPE")
+      ->group("FOR A SCRIPT");
 }
 
 void add_export(const Flags& flags, Arguments& arguments) {
@@ -132,6 +139,7 @@ int run(int argc, char** argv) {
   add(kExport, add_export, run_export);
   add(kInspect, add_inspect, run_inspect);
   add(kSettings, [](const Flags& flags, Arguments& /*arguments*/) { flags.json(); }, run_settings);
+  add_serve(*app.add_subcommand(kServe.name, kServe.summary));
   parse_and_run(app, argc, argv);
   return status;
 }

@@ -6,6 +6,8 @@
 #include "fitmill/base/file.h"
 #include "fitmill/base/log.h"
 #include "fitmill/estimator/estimator.h"
+#include "fitmill/runtimes/predict_files.h"
+#include "fitmill/serve/server.h"
 #include "fitmill/storage/listing.h"
 
 namespace fitmill::cli {
@@ -152,13 +154,22 @@ int run_evaluate(const Arguments& arguments) {
 
 int run_predict(const Arguments& arguments) {
   const Scoring scoring(arguments, &DataPaths::test);
-  const Predictor model(scoring.model, model_fn_of(arguments));
+  ModelSource source = arguments.script;
+  source.path = scoring.model;
   const PredictOptions options{scoring.options(), arguments.predicting.keep,
                                arguments.predicting.verbatim};
+  const auto produce = [&](const TextSink& write) {
+    if (is_bundle(source))
+      return predict(Predictor(source.path, model_fn_of(arguments)), scoring.data, options, write);
+    return predict_files(
+        load_model(source, INFINITY), scoring.data,
+        {options.data, options.keep, options.verbatim, arguments.content_type, options.threads},
+        write);
+  };
   if (arguments.output.empty() || arguments.output == "-") {
-    predict(model, scoring.data, options, [](std::string_view text) { fmt::print("{}", text); });
+    produce([](std::string_view text) { fmt::print("{}", text); });
   } else {
-    const uint64_t rows = predict(model, scoring.data, options, arguments.output);
+    const uint64_t rows = write_predictions(scoring.data, arguments.output, produce);
     log::info("Wrote {} predictions to {}", with_commas(rows), printable(arguments.output));
   }
   return 0;
@@ -183,8 +194,11 @@ int run_inspect(const Arguments& arguments) {
 
 int run_settings(const Arguments& arguments) {
   RunConfig defaults;
-  return print(arguments, defaults.settings().to_json(),
-               std::string(trim(defaults.settings().reference())));
+  serve::ServerOptions serving;
+  nlohmann::json values = defaults.settings().to_json();
+  values.update(serving.settings().to_json());
+  return print(arguments, values,
+               std::string(trim(defaults.settings().reference() + serving.settings().reference())));
 }
 
 }  // namespace fitmill::cli

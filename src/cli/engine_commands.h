@@ -3,6 +3,7 @@
 #include <map>
 
 #include "cli/job_flags.h"
+#include "fitmill/base/model_source.h"
 #include "fitmill/estimator/scoring.h"
 
 namespace fitmill::cli {
@@ -20,6 +21,9 @@ struct Arguments {
   /// The values of the flags that stand for a setting, by key.
   std::map<std::string, std::vector<std::string>> shorthands;
   PredictOptions predicting;
+  /// For `predict`, with a model that is not a bundle.
+  ModelSource script;
+  std::string content_type = "text/csv";
   JobFlags job;
   bool only_check = false;
   bool json = false;

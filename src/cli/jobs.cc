@@ -162,12 +162,7 @@ int run(std::span<char*> words) {
   CLI::App app("", "fitmill");
   CLI::App& job = *app.add_subcommand(kJob.name, kJob.summary)->require_subcommand(1);
   add_commands(job, arguments);
-  if (words.size() > 2 && words[2][0] != '-') {
-    std::vector<std::string> names;
-    for (const CLI::App* const command : job.get_subcommands({}))
-      names.push_back(command->get_name());
-    check_command(words[2], names, "fitmill job");
-  }
+  check_subcommand(job, words);
   if (const auto dashes = std::ranges::find(words, std::string_view("--"));
       dashes != words.end() && words[2] == std::string_view("submit")) {
     arguments.extra.assign(dashes + 1, words.end());

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/commands.h"
 #include "fitmill/base/error.h"
 #include "fitmill/base/text.h"
 
@@ -17,6 +18,15 @@ inline CLI::Option* add_repeatable(CLI::App& app, const std::string& flag, const
 
 inline void add_json_flag(CLI::App& app, bool& json) {
   app.add_flag("--json", json, "Print the result as JSON");
+}
+
+/// Suggests the nearest, if the word after `parent` is none of its commands.
+inline void check_subcommand(const CLI::App& parent, std::span<char*> words) {
+  if (words.size() <= 2 || words[2][0] == '-') return;
+  std::vector<std::string> names;
+  for (const CLI::App* const command : parent.get_subcommands({}))
+    names.push_back(command->get_name());
+  check_command(words[2], names, ("fitmill " + parent.get_name()).c_str());
 }
 
 /// Runs the callback of the command that the arguments name, or prints the help that they ask for.

@@ -44,9 +44,9 @@ T take_number(std::string_view& bytes) {
   return load<T, kSwaps>(std::to_address(take(bytes, sizeof(T)).begin()), 0);
 }
 
-std::string npy_field(const std::string& header, const char* name, const char* pattern) {
+std::string npy_field(const std::string& header, const char* name, const std::regex& pattern) {
   std::smatch match;
-  if (!std::regex_search(header, match, std::regex(fmt::format("'{}': *{}", name, pattern))))
+  if (!std::regex_search(header, match, pattern))
     throw Error("the array's header has no sound {}", name);
   return match[1];
 }
@@ -83,20 +83,23 @@ Array::Array(std::string name, std::string_view bytes, std::shared_ptr<const voi
 }
 
 std::vector<int64_t> Array::read_npy_header() {
+  static const std::regex kType(R"('descr': *(\[|'[^']+))");
+  static const std::regex kOrder("'fortran_order': *(True|False)");
+  static const std::regex kShape(R"('shape': *\(([\d, L]*)\))");
   const bool is_version_1 = take(values_, kNpyMagic.size() + 2)[kNpyMagic.size()] == 1;
   const size_t length =
       is_version_1 ? take_number<uint16_t, false>(values_) : take_number<uint32_t, false>(values_);
   const std::string header(take(values_, length).substr(0, kLongestNpyHeader));
-  const std::string type = npy_field(header, "descr", R"((\[|'[^']+))");
+  const std::string type = npy_field(header, "descr", kType);
   if (type == "[")
     throw Error("this array is of records")
         .with_hint("save its fields as the arrays of an npz file, or as CSV");
   is_big_endian_ = type[1] == '>';
   type_ = type.substr(2);
-  is_fortran_ = npy_field(header, "fortran_order", "(True|False)") == "True";
+  is_fortran_ = npy_field(header, "fortran_order", kOrder) == "True";
 
   std::vector<int64_t> shape;
-  for (const std::string& text : split(npy_field(header, "shape", R"(\(([\d, L]*)\))"), ',')) {
+  for (const std::string& text : split(npy_field(header, "shape", kShape), ',')) {
     // Python 2 ended long integers in L.
     if (!text.empty()) shape.push_back(parse<int64_t>(text.substr(0, text.find('L'))).value_or(-1));
   }
@@ -154,9 +157,10 @@ void Array::read(Range rows, float* out) const {
   });
 }
 
-std::string Array::spell(size_t row) const {
+std::string Array::spell(size_t row, size_t place) const {
+  const size_t index = is_fortran_ ? places_[place] + row : row * width_ + place;
   std::string text;
-  with_loader([&](const auto value_at) { text = fmt::to_string(+value_at(row)); });
+  with_loader([&](const auto value_at) { text = fmt::to_string(+value_at(index)); });
   return text;
 }
 

@@ -30,8 +30,8 @@ class Array {
   /// Writes the values of some rows, in C's order.
   void read(Range rows, float* out) const;
 
-  /// A row's first value as text, with every digit.
-  [[nodiscard]] std::string spell(size_t row) const;
+  /// One of a row's values as text, with every digit.
+  [[nodiscard]] std::string spell(size_t row, size_t place = 0) const;
 
  private:
   std::vector<int64_t> read_npy_header();

@@ -27,6 +27,7 @@ class alignas(kCacheLine) ChunkScorer {
   }
 
   [[nodiscard]] const Batch& batch() const { return batch_; }
+  [[nodiscard]] const Input& input() const { return input_; }
 
  private:
   std::deque<Batch> chunks_;

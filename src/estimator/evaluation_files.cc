@@ -22,6 +22,8 @@ std::vector<Outcomes> EvaluationRows::score(const Network& network, const std::s
   const auto groups = group_chunks(dataset_.source(), rows_);
   std::vector<ChunkScorer> scorers(pool_.size());
   std::vector<Outcomes> all = network.heads.no_outcomes();
+  unseen_.assign(network.layout.is_ragged() ? 0 : network.layout.field_starts.back(), 0);
+  std::vector unseen_by_thread(pool_.size(), unseen_);
   std::optional<Progress> progress;
   if (!title.empty()) progress.emplace(title, dataset_.source().row_count());
 
@@ -36,10 +38,13 @@ std::vector<Outcomes> EvaluationRows::score(const Network& network, const std::s
         }
       }
       network.heads.add_outcomes(scorer.score(network), scorer.batch(), parts[task]);
+      scorer.input().count_unseen(unseen_by_thread[thread]);
     });
     for (const auto& part : parts) append(all, part);
     if (progress) progress->update(chunks[groups[wave.end - 1].back()].rows().end);
   });
+  for (const auto& counts : unseen_by_thread)
+    std::ranges::transform(unseen_, counts, unseen_.begin(), std::plus());
   if (!all[0].weights.empty() && std::ranges::max(all[0].weights) == 0)
     throw Error("every row to be measured has a weight of 0");
   for (Outcomes& outcomes : all) {

@@ -17,6 +17,8 @@ class EvaluationRows final : public EvaluationData {
   [[nodiscard]] uint64_t row_count() const override { return rows_.count(); }
   std::vector<Outcomes> score(const Network& network) override { return score(network, ""); }
 
+  [[nodiscard]] std::vector<uint64_t> unseen() const override { return unseen_; }
+
   /// Shows its progress under `title`, unless that is empty.
   std::vector<Outcomes> score(const Network& network, const std::string& title);
 
@@ -25,6 +27,7 @@ class EvaluationRows final : public EvaluationData {
   RowSet rows_;
   ThreadPool& pool_;
   std::vector<Key> groups_;
+  std::vector<uint64_t> unseen_;
 };
 
 /// Labelled files that a model was not trained on. The encoder and the pool must outlive this.

@@ -104,8 +104,16 @@ void TrainingRun::take_steps() {
 }
 
 void TrainingRun::validate() {
-  const Metrics metrics = measure_heads(parts_.data.encoder().encoding().targets.labels,
-                                        network().heads, parts_.validation->score(network()));
+  const Encoder& encoder = parts_.data.encoder();
+  Metrics metrics = measure_heads(encoder.encoding().targets.labels, network().heads,
+                                  parts_.validation->score(network()));
+  const std::vector<uint64_t> unseen = parts_.validation->unseen();
+  const std::vector<Feature>& features = encoder.encoding().features;
+  for (size_t i = 0; i < features.size() && !unseen.empty(); ++i) {
+    if (!features[i].number)
+      metrics.unseen[features[i].name] =
+          static_cast<double>(unseen[encoder.first_key_of(i)]) / metrics.rows;
+  }
   const std::string& metric = config().valid.metric;
   const double score = badness(metric, metrics[metric]);
   if (std::isnan(score)) {

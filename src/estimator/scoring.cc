@@ -177,8 +177,7 @@ std::vector<float> predict(const Predictor& model, const std::vector<std::string
 }
 
 uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
-                 const PredictOptions& options,
-                 const std::function<void(std::string_view)>& write) {
+                 const PredictOptions& options, const TextSink& write) {
   CsvOutput output(model, options.verbatim);
   // Held back until some rows have been scored, so that most errors leave no output at all.
   std::string header = output.header(options.keep);
@@ -190,12 +189,7 @@ uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
         write(text);
       });
   write(header);
-  if (output.defused() > 0) {
-    log::warn(
-        "a ' was put before {} cell(s) that a spreadsheet would run as formulas; --verbatim leaves "
-        "them as they are",
-        with_commas(output.defused()));
-  }
+  output.report();
   return rows;
 }
 
@@ -207,22 +201,27 @@ void refuse_to_replace(const std::vector<std::string>& data, const std::filesyst
   }
 }
 
-uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
-                 const PredictOptions& options, const std::filesystem::path& output) {
+uint64_t write_predictions(const std::vector<std::string>& data,
+                           const std::filesystem::path& output,
+                           const std::function<uint64_t(const TextSink&)>& produce) {
   refuse_to_replace(data, output);
   // A pipe or a device cannot be replaced, only written to.
   if (std::filesystem::is_other(output)) {
     auto stream = fmt::output_file(output.string());
-    const uint64_t rows =
-        predict(model, data, options, [&](std::string_view text) { stream.print("{}", text); });
+    const uint64_t rows = produce([&](std::string_view text) { stream.print("{}", text); });
     stream.close();
     return rows;
   }
   AtomicFile file(output);
-  const uint64_t rows =
-      predict(model, data, options, [&](std::string_view text) { file.append(text); });
+  const uint64_t rows = produce([&](std::string_view text) { file.append(text); });
   file.commit();
   return rows;
+}
+
+uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
+                 const PredictOptions& options, const std::filesystem::path& output) {
+  return write_predictions(
+      data, output, [&](const TextSink& write) { return predict(model, data, options, write); });
 }
 
 }  // namespace fitmill

@@ -38,7 +38,8 @@ double count_keys(const Encoding& encoding, const RawRows& sample) {
   if (encoding.schema.is_sparse)
     return static_cast<double>(sample.sparse.starts.back()) / sample.count;
   double keys = 0;
-  for (const auto& [name, number] : encoding.features) keys += number ? number->token_count() : 1;
+  for (const Feature& feature : encoding.features)
+    keys += feature.number ? feature.number->token_count() : 1;
   return keys;
 }
 

@@ -88,17 +88,25 @@ void Encoder::encode(const RawRows& rows, Batch& out) const {
   std::ranges::fill(out.keys, 0);
   std::ranges::fill(out.numbers, 0.0F);
   for (size_t feature = 0; feature < columns_.size(); ++feature) {
-    if (const auto& number = encoding_.features[feature].number) {
-      encode_numbers(feature, *number, rows, out);
-      continue;
+    const Column& column = columns_[feature];
+    const auto& number = encoding_.features[feature].number;
+    const size_t count =
+        rows.columns[feature].stride == 0 ? std::min<size_t>(rows.count, 1) : rows.count;
+    Key* const keys = out.keys.data() + column.first_key;
+    if (number) {
+      encode_numbers(feature, *number, rows, count, out);
+    } else {
+      column.space.of_column(rows.columns[feature], count, keys, keys_per_row);
     }
-    columns_[feature].space.of_column(rows.columns[feature], out.rows,
-                                      out.keys.data() + columns_[feature].first_key, keys_per_row);
+    for (size_t row = count; row < rows.count; ++row) {
+      std::copy_n(keys, number ? number->token_count() : 1, keys + row * keys_per_row);
+      if (number) out.numbers[row * layout_.numbers + column.number] = out.numbers[column.number];
+    }
   }
 }
 
 void Encoder::encode_numbers(size_t feature, const NumberEncoding& number, const RawRows& rows,
-                             Batch& out) const {
+                             size_t count, Batch& out) const {
   const Column& column = columns_[feature];
   const TextColumn cells = rows.columns[feature];
   const size_t keys_per_row = layout_.field_starts.back();
@@ -107,7 +115,7 @@ void Encoder::encode_numbers(size_t feature, const NumberEncoding& number, const
   float* const first_number = out.numbers.data() + column.number;
   const float* const small_scaled = column.small_scaled.data();
   Key* const first_token = out.keys.data() + column.first_key;
-  for (size_t row = 0, count = rows.count; row < count; ++row) {
+  for (size_t row = 0; row < count; ++row) {
     float& scaled = first_number[row * numbers_per_row];
     Key* const tokens = first_token + row * keys_per_row;
     if (const size_t code = small_code(cells.peek(row)); code <= kEmptyCell) {

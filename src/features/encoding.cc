@@ -46,6 +46,7 @@ void to_json(nlohmann::json& json, const Encoding& encoding) {
   for (const Feature& feature : encoding.features) {
     nlohmann::json entry{{"name", feature.name}, {"role", feature.number ? "number" : "category"}};
     if (feature.number) entry["number"] = *feature.number;
+    if (feature.missing_rate) entry["missing_rate"] = *feature.missing_rate;
     json["features"].push_back(entry);
   }
 }
@@ -54,6 +55,7 @@ void from_json(const nlohmann::json& json, Encoding& encoding) {
   for (const auto& entry : json.at("features")) {
     Feature& feature = encoding.features.emplace_back(entry.at("name").get<std::string>());
     if (entry.at("role") == "number") feature.number = entry.at("number").get<NumberEncoding>();
+    if (entry.contains("missing_rate")) feature.missing_rate = entry["missing_rate"].get<double>();
   }
   json.at("schema").get_to(encoding.schema);
   encoding.sparse_fields = count_in(json.at("sparse_fields"));

@@ -186,6 +186,7 @@ FittedFeatures fit_features(const Sample& sample, const FeatureOptions& options,
                          .distinct = profile.distinct,
                          .leaks = gives_label_away(profile, verdict.role, sample)};
     features[i].name = name;
+    features[i].missing_rate = fitted.columns[i].missing_share;
     if (verdict.role == Role::kNumber) features[i].number = fit_number(profile, options);
   });
 

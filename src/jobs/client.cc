@@ -91,7 +91,7 @@ Job Client::submit(JobSpec spec) const {
   store.add(record, [&] {
     remove_tree(record.folder);
     make_folder(record.folder);
-    attendance = JobFolder(record).attend();
+    attendance = attend(JobFolder(record).log());
   });
   try {
     claim_output_dir(record);

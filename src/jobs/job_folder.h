@@ -33,11 +33,6 @@ class JobFolder {
   /// A link to the virtual environment that has the job's requirements.
   [[nodiscard]] std::filesystem::path environment() const { return path_ / "environment"; }
 
-  /// Opens the log for appending. The job counts as attended while any process has a descriptor
-  /// that came from here, which the kernel sees to however they end.
-  [[nodiscard]] Descriptor attend() const;
-  [[nodiscard]] bool is_attended() const;
-
   void write_status(const JobStatus& status) const;
   /// Nothing if there is none, or a crash of the machine has garbled it.
   [[nodiscard]] std::optional<JobStatus> read_status() const;
@@ -49,6 +44,13 @@ class JobFolder {
  private:
   std::filesystem::path path_;
 };
+
+/// Opens a log for appending. It counts as attended while any process has a descriptor that came
+/// from here, which the kernel sees to however they end.
+Descriptor attend(const std::filesystem::path& log);
+bool is_attended(const std::filesystem::path& log);
+
+void make_home(const std::filesystem::path& home);
 
 /// As JSON, with a replacement character for bytes that are not UTF-8, which a script may print.
 std::string json_text(const nlohmann::json& value);

@@ -21,11 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string new_id() {
-  std::random_device source;
-  return fmt::format("{:08x}{:08x}", source(), source());
-}
-
 // Such as train-0104-1811-3fa2c1, with the month, day and time in UTC.
 std::string default_name(const Plan& plan) {
   const fs::path entry = plan.kind == EntryKind::kEngine ? "engine" : plan.entry;
@@ -69,6 +64,11 @@ bool takes_model_dir(const Plan& plan, bool framework_is_stated) {
 }
 
 }  // namespace
+
+std::string new_id() {
+  std::random_device source;
+  return fmt::format("{:08x}{:08x}", source(), source());
+}
 
 Plan make_plan(JobSpec given, const fs::path& home) {
   Plan plan{{.spec = std::move(given), .id = new_id(), .submitted = time_now()}};

@@ -75,6 +75,14 @@ void check_hyperparameters(const JobSpec& spec) {
 
 }  // namespace
 
+void check_name(const std::string& name, const char* owner) {
+  static const RE2 kName("[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?");
+  if (name.size() > kLongestName || !RE2::FullMatch(name, kName)) {
+    throw Error("{} cannot be the name of {}", quote(name), owner)
+        .with_hint("use up to {} letters, digits and inner hyphens", kLongestName);
+  }
+}
+
 void check_values(JobSpec& spec) {
   spec.fields().check();
   if (!spec.hyperparameters.is_object() || !spec.settings.is_object())
@@ -82,12 +90,7 @@ void check_values(JobSpec& spec) {
   const nlohmann::json fields = spec;
   for (const auto& [key, value] : fields.items()) check_texts(key, value);
 
-  static const RE2 kName("[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?");
-  if (!spec.name.empty() &&
-      (spec.name.size() > kLongestName || !RE2::FullMatch(spec.name, kName))) {
-    throw Error("{} cannot be the name of a job", quote(spec.name))
-        .with_hint("use up to {} letters, digits and inner hyphens", kLongestName);
-  }
+  if (!spec.name.empty()) check_name(spec.name, "a job");
   check_channels(spec);
   check_hyperparameters(spec);
   for (const auto& [name, value] : spec.env) check_variable_name("a variable", name);

@@ -4,6 +4,9 @@
 
 namespace fitmill::jobs {
 
+/// As SageMaker has them. `owner` is such as "a job".
+void check_name(const std::string& name, const char* owner);
+
 /// Throws if a value is wrong in itself, or is over a limit. Looks at no file.
 void check_values(JobSpec& spec);
 

@@ -70,7 +70,8 @@ class SpecReader {
   // Aliases can make a small file stand for any amount.
   void spend(size_t bytes) {
     constexpr size_t kMostBytes = size_t{4} << 20;
-    if ((bytes_ += bytes + 8) > kMostBytes) throw Error("the values are too long");
+    bytes_ += bytes + 8;
+    if (bytes_ > kMostBytes) throw Error("the values are too long");
   }
 
   json typed(const YAML::Node& node, size_t depth = 0) {

@@ -1,7 +1,5 @@
 #include "jobs/store.h"
 
-#include <sys/stat.h>
-
 #include "fitmill/base/file.h"
 #include "fitmill/base/text.h"
 #include "fitmill/jobs/backend.h"
@@ -39,10 +37,7 @@ Store Store::open(const fs::path& home) {
 }
 
 Store Store::create(const fs::path& home) {
-  // Logs and snapshots are their owner's business.
-  make_folder(home.parent_path());
-  mkdir(home.c_str(), S_IRWXU);
-  make_folder(home);
+  make_home(home);
   return {home, home / kFileName};
 }
 

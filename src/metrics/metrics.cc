@@ -68,6 +68,7 @@ double Metrics::operator[](std::string_view name) const {
 
 void to_json(nlohmann::json& json, const Metrics& metrics) {
   json = {{"rows", metrics.rows}};
+  if (!metrics.unseen.empty()) json["unseen"] = metrics.unseen;
   for (const auto& [name, value] : metrics.values) {
     if (kind_of(name).best == Best::kNone) {
       json[name] = std::llround(value);
@@ -80,8 +81,11 @@ void to_json(nlohmann::json& json, const Metrics& metrics) {
 void from_json(const nlohmann::json& json, Metrics& metrics) {
   metrics = {count_in(json.at("rows"))};
   for (const auto& [name, value] : json.items()) {
-    if (name != "rows")
+    if (name == "unseen") {
+      value.get_to(metrics.unseen);
+    } else if (name != "rows") {
       metrics.values.emplace_back(name, value.is_null() ? NAN : value.get<double>());
+    }
   }
   std::ranges::sort(metrics.values, {}, [](const auto& entry) {
     return std::pair(head_of(entry.first), &kind_of(entry.first));

@@ -35,6 +35,14 @@ void Input::look_up(const Table& table) {
   table.read(rows_, matrices);
 }
 
+void Input::count_unseen(std::span<uint64_t> counts) const {
+  const std::span<const uint32_t> slots = distinct_.slots();
+  for (size_t first = 0; first < slots.size() && !counts.empty(); first += counts.size()) {
+    for (size_t i = 0; i < counts.size(); ++i)
+      counts[i] += rows_[slots[first + i]] == nullptr ? 1 : 0;
+  }
+}
+
 const uint32_t* Input::regular_starts(const Layout& layout, size_t rows) {
   if (regular_row_ != layout.field_starts) {
     regular_row_ = layout.field_starts;

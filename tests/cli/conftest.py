@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from job_support import AS_ORDINARY_USER, Jobs
+from serving_support import start_server
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / "build/bin"
@@ -68,6 +69,21 @@ def jobs(fitmill, tmp_path, monkeypatch):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
     assert left == {}
+
+
+@pytest.fixture
+def serve(fitmill):
+    """Starts `fitmill serve`, and gives a client. Each must shut down cleanly."""
+    clients = []
+
+    def start(*arguments):
+        clients.append(start_server(fitmill.program, *arguments))
+        return clients[-1]
+
+    yield start
+    for client in clients:
+        client.process.terminate()
+    assert [client.process.wait(60) for client in clients] == [0] * len(clients)
 
 
 def require(condition, reason):

@@ -239,7 +239,8 @@ def test_without_namespaces_fixed_paths_are_refused_and_variables_work(jobs):
 
 def test_outputs_of_all_hosts_are_merged_and_links_are_followed(jobs):
     script = """
-        cd "$SM_MODEL_DIR"; mkdir -p sub; echo $SM_CURRENT_HOST | tee same > "sub/é $SM_CURRENT_HOST"
+        cd "$SM_MODEL_DIR"; mkdir -p sub
+        echo $SM_CURRENT_HOST | tee same > "sub/é $SM_CURRENT_HOST"
         echo weights > "$SM_CHECKPOINT_DIR/last"; ln -s "$SM_CHECKPOINT_DIR" linked
         echo report > "$SM_OUTPUT_DATA_DIR/report"; chmod 555 sub
     """
@@ -263,7 +264,8 @@ def test_links_that_only_hold_inside_the_job_are_packed(jobs):
         write(f"data/f{i}", str(i))
     script = """
         cd "$SM_CHECKPOINT_DIR"; echo 1 > e1; mkdir s; ln -s "$PWD/e1" s/w; ln -s "$PWD/s/w" best
-        cd "$SM_MODEL_DIR"; ln -s "$SM_CHANNEL_TRAINING/f7" "$SM_CHECKPOINT_DIR"/[bs]* . ; ln -s no gone
+        cd "$SM_MODEL_DIR"; ln -s "$SM_CHANNEL_TRAINING/f7" "$SM_CHECKPOINT_DIR"/[bs]* .
+        ln -s no gone
     """
     job = jobs.run(write("a.sh", script), "--input=data")
     assert files_in(job["model_data"]) == {"f7": b"7", "best": b"1\n", "s/w": b"1\n"}

@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness.offline import go_offline
 from job_support import AS_ORDINARY_USER, REPORT, WITHOUT_NAMESPACES, files_in, reports_in, write
+
+from harness.offline import go_offline
 
 pytestmark = pytest.mark.frameworks
 

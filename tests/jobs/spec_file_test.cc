@@ -55,7 +55,7 @@ TEST_F(SpecFile, FuzzedIsPlannedOrRefusedWithAnError) {
   for (int round = 0; round < 400; ++round) {
     const std::string text =
         mutate(std::string(kSample),
-               {"{", "[", ": ", "\n  ", "&a ", "*a", "\"\\0\"", "\xff", "1e999"}, random);
+               {"{", "[", ": ", "\n  ", "&a ", "*a", R"("\0")", "\xff", "1e999"}, random);
     const std::string error = error_of(
         [&] { (void)Client(path("home")).dry_run(JobSpec::load(write("job.yaml", text))).dump(); });
     planned += error == "no error" ? 1 : 0;

@@ -43,14 +43,21 @@ struct PredictOptions : ScoringOptions {
 std::vector<float> predict(const Predictor& model, const std::vector<std::string>& data,
                            const ScoringOptions& options = {});
 
+using TextSink = std::function<void(std::string_view)>;
+
 /// Hands `write` a CSV file, piece by piece: a header, and then a row for each row of the data, in
 /// order. Returns how many rows there were.
 uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
-                 const PredictOptions& options, const std::function<void(std::string_view)>& write);
+                 const PredictOptions& options, const TextSink& write);
 
 /// The same into a file, which appears only if all goes well, and must not be among the data.
 uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
                  const PredictOptions& options, const std::filesystem::path& output);
+
+/// Likewise for whatever `produce` hands its sink. Returns what that does.
+uint64_t write_predictions(const std::vector<std::string>& data,
+                           const std::filesystem::path& output,
+                           const std::function<uint64_t(const TextSink&)>& produce);
 
 /// Throws if writing `output` would replace one of the files of `data`.
 void refuse_to_replace(const std::vector<std::string>& data, const std::filesystem::path& output);

@@ -20,7 +20,8 @@ class Encoder {
   [[nodiscard]] size_t first_key_of(size_t feature) const { return columns_[feature].first_key; }
 
   /// The first columns of `rows` are the features, in the encoding's order. Leaves `out` without
-  /// labels. Throws at a cell that should be a number and is not.
+  /// labels. Throws at a cell that should be a number and is not. A column with a stride of 0 is
+  /// one cell that all rows share, and is encoded once.
   void encode(const RawRows& rows, Batch& out) const;
 
  private:
@@ -35,7 +36,7 @@ class Encoder {
   };
 
   void encode_numbers(size_t feature, const NumberEncoding& number, const RawRows& rows,
-                      Batch& out) const;
+                      size_t count, Batch& out) const;
   void encode_sparse(const RawRows& rows, Batch& out) const;
   void encode_arrays(const RawRows& rows, Batch& out) const;
 

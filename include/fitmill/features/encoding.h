@@ -17,6 +17,8 @@ inline constexpr size_t kLargestArrayRow = size_t{1} << 22;
 struct Feature {
   std::string name;
   std::optional<NumberEncoding> number;
+  /// In the sample of the training rows, if that is known.
+  std::optional<double> missing_rate;
 };
 
 /// How a data file looks. A later file with no header is read as the training files were.

@@ -35,8 +35,8 @@ class Job {
   void read_log(const LogSink& sink, const LogOptions& options = {}) const;
 
   /// Returns when the job has ended, however it did. `sink` gets the log as it grows.
-  JobStatus wait(const LogSink& sink = {},
-                 const LogOptions& options = {}) const;  // NOLINT(*-nodiscard)
+  // NOLINTNEXTLINE(*-nodiscard)
+  JobStatus wait(const LogSink& sink = {}, const LogOptions& options = {}) const;
 
   /// Has its processes sent SIGTERM, and SIGKILL after `grace` seconds, or else the spec's. Does
   /// not wait, and is harmless on a job that has ended.

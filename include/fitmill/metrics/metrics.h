@@ -1,4 +1,5 @@
 #pragma once
+#include <map>
 
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
@@ -15,6 +16,8 @@ struct Metrics {
   uint64_t rows = 0;
   /// NaN where a figure is undefined, as AUC is on rows of one class.
   std::vector<std::pair<std::string, double>> values;
+  /// For validation: by category, the share of the rows whose value training had not met.
+  std::map<std::string, double> unseen;
 
   [[nodiscard]] std::optional<double> find(std::string_view name) const;
 

@@ -21,6 +21,10 @@ class Input {
 
   void look_up(const Table& table);
 
+  /// After `look_up`, adds to the count for each place in a row the keys there that the table
+  /// lacks. `counts` has one for each place, or none.
+  void count_unseen(std::span<uint64_t> counts) const;
+
   /// [rows, numbers], in the batch's own memory: not to be changed in place.
   [[nodiscard]] const at::Tensor& numbers() const { return numbers_; }
 

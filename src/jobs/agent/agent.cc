@@ -1,21 +1,13 @@
 #include "fitmill/jobs/agent.h"
 
-#include <python_files.h>
-
-#include "fitmill/base/file.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
 #include "jobs/agent/attempt.h"
 #include "jobs/agent/collecting.h"
+#include "jobs/helpers.h"
 
 namespace fitmill::jobs {
 namespace {
-
-void write_helpers(const Plan& plan) {
-  const auto folder = JobFolder(plan).helpers();
-  make_folder(folder);
-  for (const auto& [name, text] : kPythonFiles) write_quickly(folder / name, text);
-}
 
 Outcome run_attempts(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
   JobStatus& status = reporter.status();
@@ -38,7 +30,7 @@ State run(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
         "this system allows no mount namespace, so there is no /opt/ml and host names do not "
         "resolve. The SM_* variables and MASTER_ADDR hold what does.");
   }
-  write_helpers(plan);
+  write_helpers(JobFolder(plan).helpers());
   Outcome outcome = plan.spec.has_requirements()
                         ? install_requirements(plan, reporter, interruptions)
                         : Outcome::kSucceeded;

@@ -13,6 +13,7 @@
 #include "jobs/agent/sandbox.h"
 #include "jobs/agent/staging.h"
 #include "jobs/agent/supervisor.h"
+#include "jobs/helpers.h"
 #include "jobs/mpi_options.h"
 #include "jobs/tree.h"
 
@@ -185,11 +186,10 @@ Outcome install_requirements(const Plan& plan, Reporter& reporter, Interruptions
   reporter.enter(State::kStarting, "installing its requirements");
   const JobFolder folder(plan);
   Supervisor supervisor(reporter, interruptions);
-  supervisor.start("pip", Duty::kWorker, false,
-                   {{plan.spec.python, "-u", folder.helpers() / "install_requirements.py",
-                     plan.spec.requirements, folder.home() / "environments", folder.environment()},
-                    inherited_environment(plan),
-                    folder.snapshot()});
+  supervisor.start(
+      "pip", Duty::kWorker, false,
+      {install_command(plan.spec, folder.helpers(), folder.home(), folder.environment()),
+       inherited_environment(plan), folder.snapshot()});
   const bool is_done = supervisor.run_until([&] { return !supervisor.is_running(Duty::kWorker); });
   return conclude(plan, is_done, supervisor, reporter);
 }

@@ -105,9 +105,10 @@ void add_torch_variables(const Plan& plan, size_t per_host, int64_t attempt,
 std::vector<Launch> with_servers(const Plan& plan, std::vector<Launch> launches,
                                  std::span<const uint16_t> ports) {
   const size_t hosts = launches.size();
+  launches.reserve(2 * hosts);
   launches.front().duty = Duty::kChief;
   for (size_t host = 0; host < hosts; ++host) {
-    Launch& server = launches.emplace_back(Launch(launches[host]));
+    Launch& server = launches.emplace_back(launches[host]);
     server.name += " ps";
     server.duty = Duty::kServer;
     server.variables["CUDA_VISIBLE_DEVICES"] = "-1";

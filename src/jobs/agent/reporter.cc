@@ -12,7 +12,7 @@ namespace fitmill::jobs {
 namespace {
 
 // Progress bars end their lines with a carriage return.
-constexpr bool ends_line(char c) { return c == '\n' || c == '\r'; }
+constexpr std::string_view kLineEnds = "\r\n";
 
 constexpr size_t kLongestLine = size_t{64} << 10;
 constexpr size_t kTailBytes = size_t{4} << 10;
@@ -48,7 +48,7 @@ void Reporter::add_output(std::string& output, const std::string& label) {
   if (label.empty()) return append(text);
   std::string labelled;
   while (!text.empty()) {
-    const size_t size = std::ranges::find_if(text, ends_line) - text.begin();
+    const size_t size = std::ranges::find_first_of(text, kLineEnds) - text.begin();
     if (size > 0) labelled.append(label).append(text.substr(0, size)) += '\n';
     text.remove_prefix(std::min(size + 1, text.size()));
   }
@@ -86,8 +86,8 @@ void Reporter::publish() {
 void LineStream::take(std::string_view bytes) {
   if (is_muted_) return;
   pending_ += bytes;
-  if (const auto last = std::find_if(bytes.rbegin(), bytes.rend(), ends_line); last != bytes.rend())
-    pass_on(pending_.size() - (last - bytes.rbegin()));
+  if (const size_t last = bytes.find_last_of(kLineEnds); last != std::string_view::npos)
+    pass_on(pending_.size() - bytes.size() + last + 1);
   const size_t held_back = reporter_.masker().longest();
   if (pending_.size() < kLongestLine + held_back) return;
   // The end may be the start of a secret.
@@ -106,7 +106,7 @@ void LineStream::pass_on(size_t size) {
 std::string LineStream::tail() const {
   std::vector<std::string> lines;
   for (std::string_view rest = recent_; !rest.empty() && lines.size() < kTailLines;) {
-    const size_t start = std::find_if(rest.rbegin(), rest.rend(), ends_line).base() - rest.begin();
+    const size_t start = rest.find_last_of(kLineEnds) + 1;
     if (!trim(rest.substr(start)).empty())
       lines.insert(lines.begin(), printable(rest.substr(start)));
     rest = rest.substr(0, std::max<size_t>(start, 1) - 1);

@@ -113,6 +113,7 @@ void Supervisor::end(double grace, bool spare_servers) {
 
 void Supervisor::handle_events(int milliseconds, int news) {
   std::vector<pollfd> watched;
+  watched.reserve(processes_.size() + 2);
   for (const Process& process : processes_) watched.push_back({process.output.number(), POLLIN});
   watched.push_back({interruptions_.descriptor(), POLLIN});
   watched.push_back({news, POLLIN});

@@ -83,7 +83,7 @@ class LocalBackend final : public Backend {
 
   void submit(const Plan& plan) const override {
     const Descriptor input = Descriptor::in_memory(nlohmann::json(plan).dump());
-    const Descriptor log = JobFolder(plan).attend();
+    const Descriptor log = attend(JobFolder(plan).log());
     const Exit exit = wait_for(spawn(
         {.arguments = {own_program("fitmill-guard"), own_program("fitmill-agent"), plan.spec.name},
          .folder = "/",
@@ -95,9 +95,9 @@ class LocalBackend final : public Backend {
   [[nodiscard]] JobStatus status(const JobRecord& job) const override {
     const JobFolder folder(job);
     // In this order: once the job is unattended, its status cannot change.
-    const bool is_attended = folder.is_attended();
+    const bool has_agent = is_attended(folder.log());
     JobStatus status = folder.read_status().value_or(JobStatus());
-    if (is_attended) {
+    if (has_agent) {
       if (is_final(status.state)) return {State::kStopping, "cleaning up", status.attempt};
     } else if (!is_final(status.state)) {
       kill_marked(kJobIdVariable, job.id);

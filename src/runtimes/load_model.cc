@@ -1,0 +1,103 @@
+#include <cstdlib>
+
+#include "fitmill/base/archive_reader.h"
+#include "fitmill/bundle/bundle.h"
+#include "runtimes/bundle_runtime.h"
+#include "runtimes/onnx_runtime.h"
+#include "runtimes/script_handler.h"
+
+namespace fitmill {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_onnx(const fs::path& path) { return lowercase(path.extension().string()) == ".onnx"; }
+
+// A folder that goes with the last copy of this.
+std::shared_ptr<const fs::path> temporary_folder() {
+  std::string name = fs::temp_directory_path() / "fitmill-model-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw Error::from_errno("make this folder", name);
+  return {new fs::path(name), [](const fs::path* folder) {
+            std::error_code ignored;
+            fs::remove_all(*folder, ignored);
+            delete folder;
+          }};
+}
+
+LoadedModel load_folder(ModelSource source, const std::string& shown, double call_seconds,
+                        std::shared_ptr<const void> keep) {
+  const fs::path folder = source.path = fs::absolute(source.path);
+  if (source.entry.empty() && fs::exists(folder / kPackedScript))
+    source.entry = folder / kPackedScript;
+  if (!source.entry.empty()) {
+    fs::path entry = fs::absolute(fs::path(source.source_dir) / source.entry);
+    if (!fs::is_regular_file(entry)) entry = fs::absolute(source.entry);
+    if (!fs::is_regular_file(entry)) throw Error(Location{source.entry}, "there is no such script");
+    source.entry = entry;
+    source.source_dir =
+        source.source_dir.empty() ? entry.parent_path() : fs::absolute(source.source_dir);
+    return load_script(source, call_seconds, std::move(keep));
+  }
+
+  std::vector<fs::path> graphs;
+  bool has_saved_model = false;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (is_onnx(entry.path())) graphs.push_back(entry.path());
+    has_saved_model |= entry.path().filename() == "saved_model.pb";
+  }
+  if (graphs.size() > 1)
+    throw Error(Location{shown}, "this holds several ONNX files").with_hint("name one");
+  if (graphs.size() == 1) return load_onnx(graphs[0]);
+  if (!has_saved_model && !fs::exists(folder / "model.pt")) {
+    throw Error(Location{shown}, "this holds no Fitmill model, ONNX file, SavedModel or model.pt")
+        .with_hint("name a script that defines model_fn, with --entry");
+  }
+  source.framework = has_saved_model ? "tensorflow" : "pytorch";
+  return load_script(source, call_seconds, std::move(keep));
+}
+
+}  // namespace
+
+bool is_bundle(const ModelSource& source) {
+  const fs::path path = source.path;
+  if (!source.entry.empty() || is_onnx(path)) return false;
+  const auto is_weights = [](const fs::path& file) {
+    return file.filename().string().starts_with("weights-") && file.extension() == ".safetensors";
+  };
+  if (fs::is_directory(path)) {
+    if (fs::exists(path / kPackedScript)) return false;
+    // A model dir with no model yet, or a bundle with no weights, is best explained as that.
+    return holds_bundle(path) || holds_bundle(path / kBestFolder) ||
+           fs::exists(path / "run.json") || fs::is_empty(path);
+  }
+  try {
+    ArchiveReader reader(path);
+    while (const auto entry = reader.next()) {
+      if (is_weights(entry->name) || entry->name.filename() == "manifest.json") return true;
+    }
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+LoadedModel load_model(const ModelSource& source, double call_seconds) {
+  if (is_bundle(source)) return load_bundle(source);
+  if (!fs::exists(source.path))
+    throw Error(Location{source.path}, "there is no such file or folder");
+  if (source.entry.empty() && is_onnx(source.path)) return load_onnx(source.path);
+  if (fs::is_directory(source.path)) return load_folder(source, source.path, call_seconds, nullptr);
+
+  // A script is always given a folder.
+  const auto folder = temporary_folder();
+  if (is_archive(source.path) || source.entry.empty()) {
+    extract_archive(source.path, *folder);
+  } else {
+    fs::create_symlink(fs::absolute(source.path), *folder / fs::path(source.path).filename());
+  }
+  ModelSource unpacked = source;
+  unpacked.path = *folder;
+  return load_folder(unpacked, source.path, call_seconds, folder);
+}
+
+}  // namespace fitmill
