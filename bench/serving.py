@@ -25,7 +25,7 @@ URL = "http://127.0.0.1:8080"
 CANDIDATES = 300
 # The last columns describe a candidate, and the others the user and the page.
 CANDIDATE_COLUMNS = 10
-NGINX = """daemon off; master_process off; pid nginx.pid; events {}
+NGINX = """user root; daemon off; master_process off; pid nginx.pid; events {}
 http { access_log off; keepalive_requests 1000000000;
   client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
   server { listen 127.0.0.1:8080; return 200 '{"predictions":[0.5]}'; } }"""

@@ -31,7 +31,7 @@ Row = Mapping[str, Any]
 
 def key_of(column: str, text: str) -> int:
     """As src/features/keys.cc has it."""
-    seed, value = xxhash.xxh3_64_intdigest(column), text.encode()
+    seed, value = xxhash.xxh3_64_intdigest(column.encode()), text.encode()
     if len(value) > 8:
         return int(xxhash.xxh3_64_intdigest(value, seed))
     mixed = int.from_bytes(value, "little") ^ int(seed)

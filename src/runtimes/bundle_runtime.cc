@@ -34,6 +34,9 @@ class BundleRuntime final : public Runtime {
   explicit BundleRuntime(Predictor model)
       : model_(std::move(model)),
         signature_(signature_of(model_)),
+        has_null_numbers_(std::ranges::any_of(
+            model_.encoder().encoding().null_values,
+            [](const std::string& null) { return !null.empty() && is_digit(null.back()); })),
         missing_(model_.encoder().encoding().features.size()),
         unseen_(missing_.empty() ? 0 : model_.encoder().layout().field_starts.back()) {}
 
@@ -105,7 +108,8 @@ class BundleRuntime final : public Runtime {
       for (size_t row = 0; row < raw.count; row += weight) {
         const std::string_view cell = cells[row];
         if (cell.empty() ||
-            (encoding.features[input].number && is_null(canonical(cell), encoding.null_values)))
+            (encoding.features[input].number && (has_null_numbers_ || !is_digit(cell.back())) &&
+             is_null(canonical(cell), encoding.null_values)))
           scratch.missing[input] += weight;
       }
     }
@@ -187,6 +191,8 @@ class BundleRuntime final : public Runtime {
 
   Predictor model_;
   Signature signature_;
+  /// Such as -999.
+  bool has_null_numbers_;
   mutable std::mutex mutex_;
   mutable uint64_t rows_ = 0;
   /// By feature, and by a key's place in a row.

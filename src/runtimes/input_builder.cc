@@ -96,6 +96,11 @@ const std::vector<size_t>* InputBuilder::order_for(size_t width) const {
 
 void InputBuilder::add_to_row(size_t input, const Tensor& values, Range items) {
   Tensor& tensor = in_row(input);
+  const bool may_be_boolean =
+      respells_booleans_ && items.size() == 1 && values.type() == DataType::kBytes;
+  if (const auto text = may_be_boolean ? values.text(items.begin) : "";
+      text == "true" || text == "false")
+    return tensor.add(signature_.inputs()[input].booleans[text == "true" ? 1 : 0]);
   try {
     tensor.append(values, items);
   } catch (const Error& error) {

@@ -8,7 +8,7 @@ constexpr size_t kDeepest = 8;
 // A parser keeps several times the memory of the largest text that it has read.
 constexpr size_t kLargestKept = size_t{1} << 20;
 
-std::string_view key_of(simdjson::ondemand::field& field) {
+std::string_view key_of(auto& field) {
   const std::string_view key = field.escaped_key();
   return key.find('\\') == std::string_view::npos ? key : field.unescaped_key().value();
 }
@@ -33,12 +33,22 @@ void read_field(Value value, size_t input, Tensor& tensor, size_t depth,
 // Calls `visit(input, value)` for the members that name an input. Others are passed over, as a
 // file's columns are.
 void for_each_input(Object object, const Signature& signature, const auto& visit) {
-  for (simdjson::ondemand::field field : object) {
-    if (const auto input = signature.find(key_of(field))) visit(*input, field.value());
+  // Clients send fields in one order, so the input at this place last time is a good guess.
+  thread_local std::array<uint16_t, 256> guesses{};
+  uint8_t place = 0;
+  for (auto field : object) {
+    const std::string_view key = key_of(field);
+    uint16_t& guess = guesses[place++];
+    const bool is_right =
+        guess < signature.inputs().size() && signature.inputs()[guess].name == key;
+    if (const auto input = is_right ? guess : signature.find(key)) {
+      guess = *input;
+      visit(*input, field.value().value_unsafe());
+    }
   }
 }
 
-void read_row(Value row, InputBuilder& builder) {
+[[gnu::flatten]] void read_row(Value row, InputBuilder& builder) {
   const Signature& signature = builder.signature();
   const auto read = [&](size_t input, Value value) {
     read_field(value, input, builder.in_row(input), 1, builder);
@@ -49,7 +59,7 @@ void read_row(Value row, InputBuilder& builder) {
     read(0, row);
   } else {
     Tensor values(DataType::kBytes);
-    read_values(row, {}, values);
+    read_values(row, builder.unnamed_spec(), values);
     return builder.add_unnamed_row(values, {0, values.size()});
   }
   builder.end_row();
@@ -77,7 +87,7 @@ void read_list(Value list, InputBuilder& builder) {
   if (builder.signature().has_one_tensor())
     return read_field(list, 0, builder.whole(0), 0, builder);
   Tensor values(DataType::kBytes);
-  read_values(list, {}, values);
+  read_values(list, builder.unnamed_spec(), values);
   builder.add_unnamed(values);
 }
 

@@ -5,7 +5,8 @@ namespace fitmill::serve {
 Settings ServerOptions::settings() {
   Settings keys;
   keys.add("serve.threads", threads,
-           "Threads for connections, and as many for slow calls. 0 is one for each core.")
+           "Threads for slow calls, and as many for connections, or one fewer on loopback. 0 is "
+           "one for each core.")
       .between(0, 1024);
   keys.add("serve.max_body_bytes", max_body_bytes, "A larger body gets 413.").between(1, 1 << 30);
   keys.add("serve.max_buffered_bytes", max_buffered_bytes,

@@ -1,5 +1,7 @@
 #include "serve/version.h"
 
+#include <cmath>
+
 #include "serve/protocols/protocol.h"
 
 namespace fitmill::serve {
@@ -7,6 +9,7 @@ namespace {
 
 // A few rows of a table, or one image.
 constexpr size_t kLargestQuickBody = size_t{4} << 10;
+constexpr double kQuickSeconds = 200e-6;
 constexpr size_t kLargestBatchBytes = size_t{32} << 10;
 // The memory for a larger request is given back.
 constexpr size_t kLargestKeptBody = size_t{256} << 10;
@@ -38,7 +41,8 @@ Version::Version(uint64_t number, LoadedModel model, const ServerOptions& option
 }
 
 bool Version::is_quick(const Exchange& exchange) const {
-  return runtime_ && runtime_->is_quick() && exchange.request.body.size() <= kLargestQuickBody;
+  return runtime_ && runtime_->is_quick() && exchange.request.body.size() <= kLargestQuickBody &&
+         small_seconds_.load(std::memory_order_relaxed) < kQuickSeconds;
 }
 
 void Version::answer(std::span<Exchange* const> exchanges) {
@@ -62,7 +66,12 @@ void Version::answer(std::span<Exchange* const> exchanges) {
       rows += slots[i].call.rows;
     });
   }
+  const Stopwatch clock;
   runtime_->predict(calls);
+  if (!calls.empty() && rows == calls.size())
+    small_seconds_.store(
+        std::lerp(small_seconds_.load(std::memory_order_relaxed), clock.seconds() / rows, 0.02),
+        std::memory_order_relaxed);
   rows_.fetch_add(rows, std::memory_order_relaxed);
   for (size_t i = 0; i < exchanges.size(); ++i) {
     Exchange& exchange = *exchanges[i];

@@ -49,6 +49,8 @@ class Version {
   std::unique_ptr<Runtime> runtime_;
   std::unique_ptr<Handler> handler_;
   const ServerOptions& options_;
+  /// A running mean of what a request of one row takes the model.
+  std::atomic<double> small_seconds_ = 0;
   std::atomic<uint64_t> batches_ = 0;
   std::atomic<uint64_t> rows_ = 0;
   mutable std::mutex mutex_;

@@ -45,7 +45,7 @@ def test_every_body_scores_as_predict_does(table, serve):
         assert client.predict(body) == table
     assert client.json("/invocations", {"inputs": columns})["outputs"] == table
     assert [client.predict(row)[0] for row in ROWS] == table
-    assert [client.predict(row)[0] for row in cells] == table
+    assert [client.predict(list(row.values()))[0] for row in ROWS] == table
     assert (
         client.predict([{"extra": {"a": [1]}} | {k.upper(): v for k, v in r.items()} for r in ROWS])
         == table

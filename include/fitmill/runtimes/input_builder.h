@@ -26,6 +26,13 @@ class InputBuilder {
   /// Says that rows come one by one, even if none does.
   void expect_rows() { is_by_row_ = true; }
 
+  /// What to read values by whose inputs are not known yet. Its booleans are respelled for each.
+  [[nodiscard]] const TensorSpec& unnamed_spec() {
+    static const TensorSpec kSpec{.booleans = {"false", "true"}};
+    respells_booleans_ = true;
+    return kSpec;
+  }
+
   /// A row whose values have no names.
   void add_unnamed_row(const Tensor& values, Range items);
 
@@ -59,6 +66,7 @@ class InputBuilder {
   Call& call_;
   std::vector<Form> forms_;
   bool is_by_row_ = false;
+  bool respells_booleans_ = false;
   bool has_shared_ = false;
   size_t given_in_row_ = 0;
 };

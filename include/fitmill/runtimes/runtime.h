@@ -54,7 +54,7 @@ class Runtime {
   [[nodiscard]] virtual std::string_view platform() const = 0;
   [[nodiscard]] virtual const Signature& signature() const = 0;
 
-  /// Whether a few rows take only microseconds.
+  /// Whether a few rows are likely to take only microseconds.
   [[nodiscard]] virtual bool is_quick() const = 0;
   /// Whether calls cost less together.
   [[nodiscard]] virtual bool gains_from_batches() const = 0;

@@ -67,7 +67,10 @@ class Server::Parts {
                   error.code().message())
           .with_hint("choose another --port, or 0 for a free one");
     }
-    while (std::ssize(loops_) < service.options().threads)
+    // Every client of a loopback address is on this machine, and needs a core too.
+    const int64_t count =
+        std::max<int64_t>(1, service.options().threads - (address.address().is_loopback() ? 1 : 0));
+    while (std::ssize(loops_) < count)
       loops_.push_back(std::make_unique<Loop>(service, loops_.size()));
     accept();
     thread_ = std::thread([this] { context_.run(); });

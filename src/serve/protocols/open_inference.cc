@@ -36,7 +36,11 @@ std::string_view take(std::string_view& bytes, size_t size) {
   return std::exchange(bytes, bytes.substr(size)).substr(0, size);
 }
 
-void read_binary(std::string_view bytes, DataType type, Tensor& tensor) {
+void read_binary(std::string_view bytes, DataType type, const TensorSpec& spec, Tensor& tensor) {
+  if (type == DataType::kBool) {
+    for (const char flag : bytes) tensor.add(spec.booleans[flag == 0 ? 0 : 1]);
+    return;
+  }
   Tensor given(type);
   if (const size_t size = item_size(type); size > 0) {
     if (bytes.size() % size != 0) throw Error("its binary data is cut short");
@@ -67,7 +71,7 @@ void read_input(Object input, std::string_view& binary, const Destination& desti
     if (!has_data) {
       with_parameter(input, "binary_data_size", [&](Value size) {
         const std::string_view bytes = take(binary, size.get_uint64());
-        if (tensor != nullptr) read_binary(bytes, type, *tensor);
+        if (tensor != nullptr) read_binary(bytes, type, *spec, *tensor);
       });
     }
     if (tensor == nullptr) return;
@@ -117,7 +121,7 @@ void read_request(Request& request, Wishes& wishes, const Destination& destinati
 
 void read(Exchange& exchange, InputBuilder& builder, Wishes& wishes) {
   const Signature& signature = builder.signature();
-  const TensorSpec any;
+  const TensorSpec& any = builder.unnamed_spec();
   // A lone input of another name holds all the columns, as MLServer's clients send them.
   std::optional<Tensor> unnamed;
   size_t count = 0;
