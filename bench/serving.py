@@ -136,7 +136,9 @@ def compare(model: str, python: Path, workloads: dict[str, list[str]], seconds: 
                 ):
                     raise SystemExit(f"{name} gives other scores")
                 server.load(bodies, 1)
-                loads[kind, name] = server.load(bodies, seconds)
+                # How connections fall to a peer's workers is a matter of luck.
+                tries = [server.load(bodies, seconds) for _ in range(3)]
+                loads[kind, name] = max(tries, key=lambda load: load.rate)
                 if name == "Fitmill":
                     rate = max(loads[kind, peer].rate for peer in ("FastAPI", "MLServer"))
                     loads[kind, "Fitmill, at the better peer's rate"] = at_rate(
@@ -162,7 +164,7 @@ def swap(bodies: Sequence[str], count: int, seconds: int) -> None:
         run([FITMILL, "endpoint", "deploy", folder, "--name=swaps"]).stdout.strip() + "/invocations"
     )
     try:
-        steady = result_of(start_wrk(url, bodies, seconds))
+        steady = result_of(start_wrk(url, bodies, 3 * seconds))
         wrk = start_wrk(url, bodies, 3600)
         for _ in range(count):
             run([FITMILL, "endpoint", "update", "swaps", folder])
@@ -182,7 +184,7 @@ def swap(bodies: Sequence[str], count: int, seconds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=8, help="of each load")
+    parser.add_argument("--seconds", type=int, default=3, help="of each of three loads")
     parser.add_argument("--swaps", type=int, default=100)
     args = parser.parse_args()
     python, workloads = envs.python_of("serving"), make_bodies()

@@ -74,8 +74,16 @@ safetensors::Entry rows_entry(const Table& table, const char* name, size_t width
           {static_cast<int64_t>(table.size()), static_cast<int64_t>(width)}};
 }
 
-std::string name_for_arrays(std::string_view stem, std::span<const std::byte> file) {
-  return name_for(stem, XXH3_64bits(file.data(), file.size()));
+std::string name_for_arrays(std::string_view stem, std::span<const std::byte> file,
+                            const std::function<void()>& between_pieces) {
+  constexpr size_t kPiece = size_t{1} << 20;
+  XXH3_state_t state{};
+  XXH3_64bits_reset(&state);
+  for (size_t at = 0; at < file.size(); at += kPiece) {
+    if (at > 0 && between_pieces) between_pieces();
+    XXH3_64bits_update(&state, &file[at], std::min(kPiece, file.size() - at));
+  }
+  return name_for(stem, XXH3_64bits_digest(&state));
 }
 
 }  // namespace fitmill

@@ -42,6 +42,7 @@ safetensors::Entry partition_sizes_entry();
 safetensors::Entry rows_entry(const Table& table, const char* name, size_t width);
 
 /// The name that ArrayWriter gives to a file with these bytes.
-std::string name_for_arrays(std::string_view stem, std::span<const std::byte> file);
+std::string name_for_arrays(std::string_view stem, std::span<const std::byte> file,
+                            const std::function<void()>& between_pieces = {});
 
 }  // namespace fitmill

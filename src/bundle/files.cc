@@ -35,8 +35,8 @@ std::string BundleFiles::weights_name() const {
   return name;
 }
 
-void BundleFiles::check_weights_against_name() const {
-  if (name_for_arrays(kWeightsStem, weights.bytes()) != weights_name())
+void BundleFiles::check_weights_against_name(const std::function<void()>& between_pieces) const {
+  if (name_for_arrays(kWeightsStem, weights.bytes(), between_pieces) != weights_name())
     throw Error("its weights do not match their checksum");
 }
 

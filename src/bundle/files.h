@@ -26,7 +26,7 @@ struct BundleFiles {
 
   [[nodiscard]] RunRecord run() const;
   [[nodiscard]] std::string weights_name() const;
-  void check_weights_against_name() const;
+  void check_weights_against_name(const std::function<void()>& between_pieces = {}) const;
 };
 
 Error later_format(const nlohmann::json& format, int latest);

@@ -134,8 +134,8 @@ nlohmann::json Predictor::summary() const {
           {"settings", run().settings}};
 }
 
-std::string Predictor::checked_weights_name() const {
-  loading(loaded_->path, [&] { loaded_->files.check_weights_against_name(); });
+std::string Predictor::checked_weights_name(const std::function<void()>& between_pieces) const {
+  loading(loaded_->path, [&] { loaded_->files.check_weights_against_name(between_pieces); });
   return loaded_->files.weights_name();
 }
 

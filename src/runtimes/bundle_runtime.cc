@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <mutex>
+#include <thread>
 
 #include "data/libsvm.h"
 #include "fitmill/models/network.h"
@@ -208,8 +209,10 @@ std::unique_ptr<Runtime> load_bundle(const ModelSource& source) {
     throw Error("this model is unfinished: its run failed, was stopped or is still going")
         .with_hint("to serve it all the same, add --allow-unfinished");
   }
-  // This also brings every page in, so that no request waits for the disk.
-  (void)model.checked_weights_name();
+  // This also brings every page in, so that no request waits for the disk. The pauses leave the
+  // core to the version that is answering meanwhile.
+  (void)model.checked_weights_name(
+      [] { std::this_thread::sleep_for(std::chrono::microseconds(300)); });
   return std::make_unique<BundleRuntime>(std::move(model));
 }
 

@@ -240,3 +240,16 @@ def test_fit_attach_deploy_predict_delete(fitmill, jobs, endpoint, fashion_mnist
         assert np.array_equal(answers[-1], answers[0])
     endpoint("delete", "e")
     assert jobs.processes() == {}
+
+
+def test_an_endpoint_of_format_1_starts_again(jobs, endpoint):
+    stored, folder = Path(__file__).parent / "stored", jobs.home / "endpoints/e"
+    for name, contents in json.loads((stored / "endpoint-1.json").read_text()).items():
+        write(folder / name, json.dumps(contents))
+    shutil.unpack_archive(
+        stored / "format-1-deepfm.tar.gz", folder / "versions/4/model", filter="data"
+    )
+    endpoint("update", "e")
+    reply = json.loads(endpoint("invoke", "e", stored / "rows.csv").stdout)
+    expected = np.loadtxt(stored / "format-1-deepfm.csv", skiprows=1)
+    assert reply == {"predictions": pytest.approx(expected, abs=1e-5), "model_version": "4"}

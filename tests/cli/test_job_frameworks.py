@@ -147,7 +147,7 @@ time.sleep(1000)
     assert list(files_in(jobs.show(name)["model_data"])) == ["saved"]
 
 
-def test_tensorflow_trains_on_parameter_servers_which_then_end(jobs, fashion_mnist):
+def test_tensorflow_trains_on_parameter_servers_which_then_end(jobs, fashion_mnist, serve):
     call = ["tensorflow_ps.py", "--source-dir", EXAMPLES, "--python", python_of("tensorflow")]
     flags = ["--distribution=parameter-server", "--instances=2", "--input", fashion_mnist]
     job = jobs.run(*call, *flags, "--metric=accuracy= accuracy = (.*?),", timeout=600)
@@ -156,6 +156,11 @@ def test_tensorflow_trains_on_parameter_servers_which_then_end(jobs, fashion_mni
     for host in "algo-1", "algo-2":
         assert re.search(rf"\[{host}\] .*loss = .*, step = ", job["log"])
     assert any(name.endswith("/saved_model.pb") for name in files_in(job["model_data"]))
+
+    client = serve(job["model_data"], "--python", python_of("tensorflow"), "--workers=1")
+    rows = {"signature_name": "predict", "instances": [[0.5] * 784] * 2}
+    answers = client.json("/v1/models/model:predict", rows)["predictions"]
+    assert [len(answer["probabilities"]) for answer in answers] == [10, 10]
 
 
 CASES = {

@@ -44,7 +44,9 @@ class Predictor {
   [[nodiscard]] nlohmann::json summary() const;
 
   /// The name of the weights file, which holds its checksum. Throws unless every byte agrees.
-  [[nodiscard]] std::string checked_weights_name() const;
+  /// `between_pieces` is called after each megabyte.
+  [[nodiscard]] std::string checked_weights_name(
+      const std::function<void()>& between_pieces = {}) const;
 
   /// Checks the model and writes it as a tar.gz file.
   void export_to(const std::filesystem::path& archive,

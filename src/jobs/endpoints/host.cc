@@ -4,7 +4,7 @@
 #include "fitmill/base/signals.h"
 #include "fitmill/base/text.h"
 #include "jobs/endpoints/folder.h"
-#include "jobs/tree.h"
+#include "jobs/endpoints/gentle_files.h"
 
 namespace fitmill::jobs {
 namespace {
@@ -14,7 +14,7 @@ void prune(const EndpointFolder& folder, const EndpointFolder::State& state) {
   for (const auto& entry : std::filesystem::directory_iterator(folder.versions())) {
     const auto number = parse<uint64_t>(entry.path().filename().string());
     if (number && *number <= state.highest && number != state.current && number != state.previous)
-      remove_tree(entry);
+      remove_gently(entry);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "fitmill/base/file.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
+#include "jobs/endpoints/gentle_files.h"
 #include "jobs/entry.h"
 #include "jobs/helpers.h"
 #include "jobs/job_folder.h"
@@ -83,7 +84,7 @@ void copy_model(const fs::path& source, const fs::path& target, const fs::path& 
   if (const fs::path weights = source.string() + ".data";
       fs::is_regular_file(source) && fs::exists(weights))
     tree.add(weights, weights.filename());
-  tree.populate(target, clone_file);
+  tree.populate(target, copy_gently);
 }
 
 // Snapshots the script as a job's is, and leaves `model` naming the copy.

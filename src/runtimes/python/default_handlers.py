@@ -132,7 +132,9 @@ class SavedModel(Defaults):
         tf = import_module("tensorflow")
         if not isinstance(data, dict):
             data = {"instances": data}
-        name = data.get("signature_name") or "serving_default"
+        # A canned estimator that takes raw tensors has no default.
+        names = list(model.signatures)
+        name = data.get("signature_name") or (names[0] if len(names) == 1 else "serving_default")
         if name not in model.signatures:
             raise RefusalError(400, f"the signatures are {sorted(model.signatures)}, not {name!r}")
         signature = model.signatures[name]
