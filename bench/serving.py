@@ -27,7 +27,8 @@ CANDIDATES = 300
 CANDIDATE_COLUMNS = 10
 NGINX = """user root; daemon off; master_process off; pid nginx.pid; events {}
 http { access_log off; keepalive_requests 1000000000;
-  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+  uwsgi_temp_path .; scgi_temp_path .;
   server { listen 127.0.0.1:8080; return 200 '{"predictions":[0.5]}'; } }"""
 
 
@@ -173,13 +174,11 @@ def swap(bodies: Sequence[str], count: int, seconds: int) -> None:
     finally:
         subprocess.run([FITMILL, "endpoint", "delete", "swaps"], check=True)
     megabytes = sum(file.stat().st_size for file in (folder / "best").iterdir()) / 1e6
-    print(
-        f"| `deepfm` of {megabytes:.0f} MB, one row | Requests | Failed | A second | p99 |\n|---|---:|---:|---:|---:|"
-    )
+    print(f"| `deepfm` of {megabytes:.0f} MB, one row | Requests | Failed | A second | p99 |")
+    print("|---|---:|---:|---:|---:|")
     for name, load in ("steady", steady), (f"during {count} swaps", swapping):
-        print(
-            f"| {name} | {load.requests:,} | {load.failed} | {load.rate:,.0f} | {load.p99_ms:.2f} ms |"
-        )
+        counts = f"{load.requests:,} | {load.failed} | {load.rate:,.0f}"
+        print(f"| {name} | {counts} | {load.p99_ms:.2f} ms |")
 
 
 def main() -> None:

@@ -61,9 +61,8 @@ def megabytes_of(port: int) -> str:
 def soak(minutes: int, row: dict[str, str]) -> None:
     chance, held = random.Random(1), deque[socket.socket]()
     answered = failed = killed = 0
-    print(
-        "| Minute | Answered | Failed | Workers killed | A bundle's server | A script's |\n|---:|---:|---:|---:|---:|---:|"
-    )
+    print("| Minute | Answered | Failed | Workers killed | A bundle's server | A script's |")
+    print("|---:|---:|---:|---:|---:|---:|")
     for minute in range(1, minutes + 1):
         end = time.monotonic() + 60
         while time.monotonic() < end:

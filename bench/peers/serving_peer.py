@@ -1,6 +1,6 @@
 """A Fitmill `fm` or `deepfm` on ONNX Runtime, behind FastAPI and behind MLServer.
 
-    serving_peer.py BUNDLE TRAIN_FILE FOLDER    writes the graph, the vocabulary and MLServer's files
+    serving_peer.py BUNDLE TRAIN_FILE FOLDER    writes the graph, vocabulary and settings
 
 The weights are the bundle's own, so the scores are too. Both servers run in FOLDER.
 """

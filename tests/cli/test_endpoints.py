@@ -185,7 +185,11 @@ def test_the_token_is_kept_for_invoke_and_never_shown(jobs, endpoint, model, mon
 def test_a_new_model_keeps_the_script_and_one_that_cannot_load_is_refused(endpoint):
     write(
         "src/a.py",
-        "def model_fn(folder):\n    factor = int(open(folder + '/f').read())\n    return lambda x: x * factor",
+        """
+        def model_fn(folder):
+            factor = int(open(folder + "/f").read())
+            return lambda x: x * factor
+        """,
     )
     for name, factor in ("one", "1"), ("two", "2"), ("bad", "x"):
         write(f"{name}/f", factor)

@@ -19,17 +19,19 @@ MAKES_GRAPHS = """
 import json, numpy as np, onnx, onnx.parser, onnxruntime
 
 def save(name, text):
-    model = onnx.parser.parse_model('<ir_version: 9, opset_import: ["": 18, "ai.onnx.ml": 1]> g ' + text)
+    head = '<ir_version: 9, opset_import: ["": 18, "ai.onnx.ml": 1]> g '
+    model = onnx.parser.parse_model(head + text)
     onnx.save(model, name + ".onnx")
     return onnxruntime.InferenceSession(name + ".onnx")
 
-weights = "<float[3, 2] w = {0.1, -0.2, 0.3, 0.4, -0.5, 0.6}>"
-dense = save("dense", "(float[N, 3] x) => (float[N, 2] y)" + weights + "{z = MatMul(x, w) y = Sigmoid(z)}")
-save("fixed", "(float[1, 3] x) => (float[1, 2] y)" + weights + "{z = MatMul(x, w) y = Sigmoid(z)}")
+layer = "<float[3, 2] w = {0.1, -0.2, 0.3, 0.4, -0.5, 0.6}> {z = MatMul(x, w) y = Sigmoid(z)}"
+dense = save("dense", "(float[N, 3] x) => (float[N, 2] y)" + layer)
+save("fixed", "(float[1, 3] x) => (float[1, 2] y)" + layer)
 save("ranker", "(float[N] x) => (float[N] y) {y = Softmax<axis = 0>(x)}")
 save("named", "(int64[N] id, string[N] tag) => (float[N] score, string[N] echo)"
      "<float[3] t = {0.5, 1.5, 2.5}> {score = Gather(t, id) echo = Identity(tag)}")
-save("zipped", "(float[N, 2] x) => (seq(map(int64, float)) p) {p = ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1]>(x)}")
+save("zipped", "(float[N, 2] x) => (seq(map(int64, float)) p)"
+     "{p = ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1]>(x)}")
 print(json.dumps(dense.run(None, {"x": np.arange(6, dtype="f4").reshape(2, 3)})[0].tolist()))
 """
 
@@ -57,7 +59,7 @@ def test_an_onnx_file_scores_as_onnx_runtime_does(fitmill, graphs, serve, name):
     table = fitmill.table(name, write("rows.csv", "id,a,b,c\n=1,0,1,2\nr2,3,4,5\n"), "--keep=id")
     assert table["id"].tolist() == ["'=1", "r2"]
     for columns in table, fitmill.table(name, "rows.npy"):
-        assert np.array([columns["y_0"], columns["y_1"]], float).T == graphs
+        assert np.column_stack([columns["y_0"], columns["y_1"]]).astype(float) == graphs
     assert "rows.csv:2: expected 3 values" in fitmill.error("predict", name, "rows.csv")
 
 
@@ -109,7 +111,8 @@ def model_fn(folder, context):
 
 def input_fn(body, content_type):
     assert isinstance(body, str)
-    return json.loads(body) if content_type == "application/json" else [[float(c) for c in line.split(",")] for line in body.split()]
+    if content_type == "application/json": return json.loads(body)
+    return [[float(c) for c in line.split(",")] for line in body.split()]
 
 def predict_fn(rows, factor):
     if rows == "pid": return os.getpid()

@@ -14,7 +14,8 @@ ROW = {"site": "news", "hour": 9}
 
 
 def post(body, length=None):
-    return f"POST /invocations HTTP/1.1\r\nContent-Length: {length or len(body)}\r\n\r\n{body}".encode()
+    head = f"POST /invocations HTTP/1.1\r\nContent-Length: {length or len(body)}"
+    return f"{head}\r\n\r\n{body}".encode()
 
 
 def all_of(connection):

@@ -157,7 +157,8 @@ import tritonclient.http as triton
 
 url, rows = sys.argv[1], json.loads(sys.argv[2])
 aws = boto3.client("sagemaker-runtime", endpoint_url=url, region_name="us-east-1")
-ask = lambda body: aws.invoke_endpoint(EndpointName="model", ContentType="application/json", Body=body)
+ask = lambda body: aws.invoke_endpoint(
+    EndpointName="model", ContentType="application/json", Body=body)
 reply = ask(json.dumps(rows))
 scores = [json.load(reply["Body"])["predictions"]]
 assert reply["InvokedProductionVariant"] == "1"
@@ -170,7 +171,8 @@ client = triton.InferenceServerClient(url.removeprefix("http://"))
 assert client.is_server_live() and client.is_server_ready() and client.is_model_ready("model", "1")
 assert client.get_server_metadata()["name"] == "fitmill"
 assert [one["name"] for one in client.get_model_metadata("model")["outputs"]] == ["probability"]
-kinds = {"site": ("BYTES", object), "hour": ("FP32", "f4"), "user": ("INT64", "i8"), "paid": ("BOOL", bool)}
+kinds = {"site": ("BYTES", object), "hour": ("FP32", "f4"),
+         "user": ("INT64", "i8"), "paid": ("BOOL", bool)}
 for binary in True, False:
     inputs = []
     for name, (kind, dtype) in kinds.items():

@@ -20,8 +20,9 @@ using Destination =
 
 // Calls `visit` with a member's value, if the object has it.
 void with_member(Object& object, std::string_view key, const auto& visit) {
-  if (Value value; object[key].get(value) == simdjson::SUCCESS && !value.is_null().value())
-    visit(value);
+  // Any other error must be thrown: the parser cannot be used after it.
+  auto member = object[key];
+  if (member.error() != simdjson::NO_SUCH_FIELD && !member.is_null().value()) visit(member.value());
 }
 
 void with_parameter(Object& object, std::string_view key, const auto& visit) {
