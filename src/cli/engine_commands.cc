@@ -5,6 +5,7 @@
 #include "cli/guard.h"
 #include "fitmill/base/file.h"
 #include "fitmill/base/log.h"
+#include "fitmill/base/signals.h"
 #include "fitmill/estimator/estimator.h"
 #include "fitmill/runtimes/predict_files.h"
 #include "fitmill/serve/server.h"
@@ -158,8 +159,12 @@ int run_predict(const Arguments& arguments) {
   source.path = scoring.model;
   const PredictOptions options{scoring.options(), arguments.predicting.keep,
                                arguments.predicting.verbatim};
+  const bool is_own = is_bundle(source);
+  // So that Ctrl-C leaves no unpacked model behind.
+  std::optional<DeferredSignals> signals;
+  if (!is_own) signals.emplace();
   const auto produce = [&](const TextSink& write) {
-    if (is_bundle(source))
+    if (is_own)
       return predict(Predictor(source.path, model_fn_of(arguments)), scoring.data, options, write);
     return predict_files(
         load_model(source, INFINITY), scoring.data,

@@ -29,7 +29,10 @@ void serve_endpoint(const jobs::EndpointHost& endpoint) {
   const auto options = with_settings({endpoint.name(), host, port, token}, settings);
   serve::Server server(options);
   endpoint.run(server.port(), [&](uint64_t version, const ModelSource& model) {
-    server.swap(version, load_model(model, options.call_seconds));
+    return [&server, version,
+            loaded = std::make_shared<LoadedModel>(load_model(model, options.call_seconds))] {
+      server.swap(version, std::move(*loaded));
+    };
   });
 }
 

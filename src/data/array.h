@@ -22,6 +22,8 @@ class Array {
   /// Its name in an npz file, and else empty.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] uint64_t rows() const { return rows_; }
+  /// NumPy's name for its type, such as `f4`.
+  [[nodiscard]] const std::string& type() const { return type_; }
   /// A row's dimensions.
   [[nodiscard]] const std::vector<int64_t>& shape() const { return shape_; }
   /// Values in a row.
@@ -42,7 +44,6 @@ class Array {
   std::string name_;
   std::shared_ptr<const void> owner_;
   std::string_view values_;
-  /// NumPy's name for the type, such as `f4`.
   std::string type_;
   bool is_big_endian_ = true;
   uint64_t rows_ = 0;

@@ -106,8 +106,10 @@ void InputBuilder::add_to_row(size_t input, const Tensor& values, Range items) {
   } catch (const Error& error) {
     throw locate(error, input);
   }
-  if (signature_.inputs()[input].shape.size() > 1)
-    tensor.shape = {tensor.shape[0], static_cast<int64_t>(items.size())};
+  if (signature_.inputs()[input].shape.size() <= 1) return;
+  if (tensor.shape.size() == 1) tensor.shape.push_back(items.size());
+  if (item_count(std::span(tensor.shape).subspan(1)) != items.size())
+    throw locate(Error("it has {} values, unlike the rows before it", items.size()), input);
 }
 
 void InputBuilder::add_unnamed_row(const Tensor& values, Range items) {
@@ -239,10 +241,8 @@ Error InputBuilder::locate(const Error& error, size_t input) const {
   std::string row;
   if (is_by_row_) {
     row = fmt::format("row {}: ", call_.rows);
-  } else if (forms_[input] == Form::kWhole && spec.row_size() > 0 &&
-             item_count(tensor.shape) != tensor.size()) {
-    // It broke off part of the way through.
-    row = fmt::format("row {}: ", tensor.size() / spec.row_size().value_or(1));
+  } else if (!tensor.shape.empty() && tensor.shape[0] < 0) {
+    row = fmt::format("row {}: ", ~tensor.shape[0]);
   }
   return Error("{}field {}: {}", row, quote(spec.name), error.what());
 }

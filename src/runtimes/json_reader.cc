@@ -159,7 +159,8 @@ void parse(std::string& body, Range part, const std::function<void(Value)>& visi
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   text = trim(text);
   if (!text.starts_with('{') && !text.starts_with('['))
-    throw Error("expected a JSON list or object, got {}", quote(text));
+    throw Error("expected a JSON list or object, got {}", quote(text))
+        .with_hint("for another format, set the content type");
   simdjson::ondemand::document document =
       (text.size() > kLargestKept ? passing : kept)
           .iterate(text, text.size() + simdjson::SIMDJSON_PADDING);
@@ -180,6 +181,7 @@ void read_values(Value value, const TensorSpec& spec, Tensor& tensor, size_t dep
   if (tensor.shape.size() <= depth) tensor.shape.resize(depth + 1, -1);
   int64_t length = 0;
   for (Value item : value.get_array()) {
+    if (depth == 0) tensor.shape[0] = ~length;
     read_values(item, spec, tensor, depth + 1);
     ++length;
   }

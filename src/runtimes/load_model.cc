@@ -60,7 +60,7 @@ LoadedModel load_folder(ModelSource source, const std::string& shown, double cal
 
 bool is_bundle(const ModelSource& source) {
   const fs::path path = source.path;
-  if (!source.entry.empty() || is_onnx(path)) return false;
+  if (!source.entry.empty() || is_onnx(path) || path.filename() == "model.pt") return false;
   const auto is_weights = [](const fs::path& file) {
     return file.filename().string().starts_with("weights-") && file.extension() == ".safetensors";
   };
@@ -90,7 +90,7 @@ LoadedModel load_model(const ModelSource& source, double call_seconds) {
 
   // A script is always given a folder.
   const auto folder = temporary_folder();
-  if (is_archive(source.path) || source.entry.empty()) {
+  if (is_archive(source.path) || (source.entry.empty() && !source.path.ends_with("model.pt"))) {
     extract_archive(source.path, *folder);
   } else {
     fs::create_symlink(fs::absolute(source.path), *folder / fs::path(source.path).filename());

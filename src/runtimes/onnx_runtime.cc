@@ -137,17 +137,18 @@ class OnnxRuntime final : public Runtime {
     takes_one_row_ = std::ranges::all_of(signature_.inputs(), [](const TensorSpec& input) {
       return !input.shape.empty() && input.shape[0] == 1;
     });
-    has_independent_rows_ = !takes_one_row_ && rows_seem_independent();
+    if (!takes_one_row_) has_independent_rows_ = rows_seem_independent();
   }
 
   [[nodiscard]] std::string_view platform() const override { return "onnx_onnxv1"; }
   [[nodiscard]] const Signature& signature() const override { return signature_; }
   [[nodiscard]] bool is_quick() const override { return false; }
-  [[nodiscard]] bool gains_from_batches() const override { return has_independent_rows_; }
+  [[nodiscard]] bool gains_from_batches() const override { return has_independent_rows_ == true; }
+  [[nodiscard]] bool mixes_rows() const override { return has_independent_rows_ == false; }
 
   void predict(std::span<Call* const> calls) const override {
     try {
-      if (calls.size() > 1 && has_independent_rows_) return run_together(calls);
+      if (calls.size() > 1 && gains_from_batches()) return run_together(calls);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): alone, the culprit shows.
     }
     for (Call* const call : calls) {
@@ -210,13 +211,13 @@ class OnnxRuntime final : public Runtime {
 
   // A model may mix its rows, as a ranker with a softmax over candidates does, and must then never
   // get two requests at once. Made-up rows have to score the same together as apart.
-  [[nodiscard]] bool rows_seem_independent() const try {
+  [[nodiscard]] std::optional<bool> rows_seem_independent() const try {
     Call together{.rows = 3};
     reset_like(signature_.inputs(), together.inputs);
     for (size_t i = 0; i < together.inputs.size(); ++i) {
       const TensorSpec& spec = signature_.inputs()[i];
       const auto width = spec.row_size();
-      if (spec.shape.empty() || !width) return false;
+      if (spec.shape.empty() || !width) return std::nullopt;
       together.inputs[i].shape = spec.shape;
       together.inputs[i].shape[0] = together.rows;
       for (size_t item = 0; item < together.rows * *width; ++item) {
@@ -240,7 +241,7 @@ class OnnxRuntime final : public Runtime {
           return a.shape == b.shape;
         });
   } catch (const Error&) {
-    return false;
+    return std::nullopt;
   }
 
   mutable Ort::Session session_;
@@ -249,7 +250,8 @@ class OnnxRuntime final : public Runtime {
   std::vector<const char*> output_names_;
   /// As models do that were exported with no free dimension.
   bool takes_one_row_ = false;
-  bool has_independent_rows_ = false;
+  /// Nothing if that could not be tried.
+  std::optional<bool> has_independent_rows_;
 };
 
 }  // namespace

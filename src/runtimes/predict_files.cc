@@ -1,7 +1,9 @@
 #include "fitmill/runtimes/predict_files.h"
 
+#include "data/array_file.h"
 #include "fitmill/base/file.h"
 #include "fitmill/base/progress.h"
+#include "fitmill/base/signals.h"
 #include "fitmill/data/chunk_reader.h"
 #include "fitmill/runtimes/bodies.h"
 #include "runtimes/json_reader.h"
@@ -12,13 +14,17 @@ namespace {
 // Scores the chunks of a source one at a time, on any thread.
 class ChunkPredictor {
  public:
-  ChunkPredictor(const LoadedModel& model, const Schema& schema, const FileScoring& options)
-      : model_(model), schema_(schema), options_(options), cells_(options.verbatim) {
+  ChunkPredictor(const LoadedModel& model, const Source& source, const FileScoring& options)
+      : model_(model), schema_(source.schema()), options_(options), cells_(options.verbatim) {
+    const Schema& schema = schema_;
     if (schema.is_sparse) throw Error("only Fitmill's own models read libsvm files");
     if (options.content_type != "text/csv" && options.content_type != "application/json")
       throw Error("a script gets rows as text/csv or application/json, not {}",
                   quote(options.content_type));
-    if (!schema.is_table()) return;
+    if (!schema.is_table()) {
+      find_arrays(source);
+      return;
+    }
     const auto* const runtime = std::get_if<0>(&model);
     for (const std::string& column : schema.columns) {
       const auto input = runtime != nullptr ? (*runtime)->signature().find(column) : std::nullopt;
@@ -42,14 +48,14 @@ class ChunkPredictor {
     std::string rows;
   };
 
-  Result predict(const RawRows& rows) {
+  Result predict(const Chunk& chunk, const RawRows& rows) {
     Call call{.rows = rows.count};
     std::vector<TensorSpec> specs;
     if (const auto* const runtime = std::get_if<0>(&model_)) {
-      run(**runtime, rows, call);
+      run(**runtime, chunk, rows, call);
       specs = (*runtime)->signature().outputs();
     } else {
-      Message answer = ask(*std::get<1>(model_), rows);
+      Message answer = ask(*std::get<1>(model_), chunk, rows);
       json_reader::read_predictions(answer.body, specs, call.outputs);
     }
     Result result;
@@ -75,24 +81,41 @@ class ChunkPredictor {
   void report() const { cells_.report(); }
 
  private:
-  [[nodiscard]] Tensor arrays_of(const RawRows& rows) const {
-    Tensor values;
-    values.shape = schema_.shape;
+  // A source reads arrays as floats, and these models must get every digit.
+  void find_arrays(const Source& source) {
+    for (const Chunk& chunk : source.chunks()) {
+      if (arrays_.contains(chunk.file)) continue;
+      uint64_t checksum = 0;
+      std::vector<Array> fitting = load_arrays(source.files()[chunk.file], checksum);
+      std::erase_if(fitting, [&](const Array& array) {
+        return array.width() != size_of(schema_.shape) ||
+               (!options_.data.array.empty() && array.name() != options_.data.array);
+      });
+      if (fitting.size() != 1)
+        throw Error(Location{source.files()[chunk.file].path},
+                    "it is not clear which array to score")
+            .with_hint("name it in data.array");
+      arrays_.emplace(chunk.file, std::move(fitting[0]));
+    }
+  }
+
+  [[nodiscard]] Tensor arrays_of(const Chunk& chunk, const RawRows& rows) const {
+    const Array& array = arrays_.at(chunk.file);
+    Tensor values(array.type()[0] == 'f' ? DataType::kFp64 : DataType::kInt64);
+    if (array.type() == "f4") {
+      values.reset(DataType::kFp32);
+      std::ranges::copy(bytes_of(rows.dense), values.extend(rows.dense.size()).begin());
+    }
+    for (size_t i = values.size(); i < rows.dense.size(); ++i)
+      values.add(array.spell(chunk.offset + i / array.width(), i % array.width()));
+    values.shape = array.shape();
     values.shape.insert(values.shape.begin(), rows.count);
-    std::ranges::copy(bytes_of(rows.dense), values.extend(rows.dense.size()).begin());
     return values;
   }
 
-  void run(const Runtime& runtime, const RawRows& rows, Call& call) const {
+  void run(const Runtime& runtime, const Chunk& chunk, const RawRows& rows, Call& call) const {
     InputBuilder builder(runtime.signature(), call);
-    if (!schema_.is_table()) {
-      const bool are_ids = !is_floating(runtime.signature().inputs()[0].type);
-      if (are_ids &&
-          std::ranges::any_of(rows.dense, [](float value) { return std::abs(value) >= 0x1p24F; }))
-        throw Error("arrays are read as 32-bit floats, which cannot hold such ids")
-            .with_hint("save them as CSV");
-      builder.add_unnamed(arrays_of(rows));
-    }
+    if (!schema_.is_table()) builder.add_unnamed(arrays_of(chunk, rows));
     Tensor values;
     for (size_t row = 0; row < rows.count && schema_.is_table(); ++row) {
       values.reset(DataType::kBytes);
@@ -110,10 +133,10 @@ class ChunkPredictor {
     if (call.failure) std::rethrow_exception(call.failure);
   }
 
-  [[nodiscard]] Message ask(const Handler& handler, const RawRows& rows) const {
+  [[nodiscard]] Message ask(const Handler& handler, const Chunk& chunk, const RawRows& rows) const {
     std::string body;
     if (!schema_.is_table()) {
-      write_npy(arrays_of(rows), body);
+      write_npy(arrays_of(chunk, rows), body);
       return handler.invoke(body, "application/x-npy", "application/json");
     }
     CsvCells plain(/*verbatim=*/true);
@@ -122,6 +145,8 @@ class ChunkPredictor {
       for (size_t i = 0; i < columns_.size(); ++i) {
         const std::string_view cell = rows.columns[i][row];
         if (options_.content_type == "text/csv") {
+          // An empty line would be no row.
+          if (cell.empty() && columns_.size() == 1) body += R"("")";
           plain.add(cell, body);
           if (i + 1 == columns_.size()) body.back() = '\n';
         } else if (const auto number = nlohmann::json::parse(cell, nullptr, false);
@@ -144,6 +169,8 @@ class ChunkPredictor {
   /// The columns that are named as an input is, and those inputs.
   std::vector<std::string> named_;
   std::vector<size_t> named_inputs_;
+  /// By file.
+  std::map<uint32_t, Array> arrays_;
 };
 
 }  // namespace
@@ -155,14 +182,20 @@ uint64_t predict_files(const LoadedModel& model, const std::vector<std::string>&
   ThreadPool pool(handler != nullptr ? (*handler)->workers() : options.threads);
   const Source source(list_files(data), options.data, nullptr, pool);
   source.require_rows();
-  ChunkPredictor predictor(model, source.schema(), options);
+  if (handler == nullptr && std::get<0>(model)->mixes_rows() && source.chunks().size() > 1) {
+    throw Error(
+        "this model's score for a row depends on the other rows, and files are scored in parts")
+        .with_hint("serve it, and send each group of rows as one request");
+  }
+  ChunkPredictor predictor(model, source, options);
   ChunkReader reader(source, predictor.columns_to_read(), pool.size());
   Progress progress("predicting", source.row_count());
   std::string header;
   for (auto chunks = source.chunks(); !chunks.empty();) {
     std::vector<ChunkPredictor::Result> results(std::min(chunks.size(), 16 * pool.size()));
     pool.run(results.size(), [&](size_t task, size_t thread) {
-      results[task] = predictor.predict(reader.read(chunks[task], thread));
+      if (DeferredSignals::pending() != 0) throw Error("interrupted").as_failure();
+      results[task] = predictor.predict(chunks[task], reader.read(chunks[task], thread));
     });
     for (const auto& result : results) {
       if (header.empty()) write(header = result.header);

@@ -3,6 +3,7 @@
 #include <python_files.h>
 
 #include <condition_variable>
+#include <csignal>
 #include <deque>
 #include <thread>
 
@@ -30,14 +31,16 @@ class ScriptHandler final : public Handler {
         call_seconds_(call_seconds) {
     prepare(source);
     while (idle_.size() < count_) idle_.push_back(std::make_unique<PythonWorker>(command_, setup_));
-    for (const WorkerPointer& worker : idle_)
-      speaks_tf_serving_ = await(*worker, {}).at("speaks_tf_serving");
+    for (const WorkerPointer& worker : idle_) {
+      const nlohmann::json facts = await(*worker, {});
+      traits_ = {facts.at("speaks_tf_serving"), facts.at("reads_npy")};
+    }
     alive_ = count_;
     keeper_ = std::jthread([this](const std::stop_token& stop) { keep_full(stop); });
   }
 
   [[nodiscard]] size_t workers() const override { return count_; }
-  [[nodiscard]] bool speaks_tf_serving() const override { return speaks_tf_serving_; }
+  [[nodiscard]] Traits traits() const override { return traits_; }
   [[nodiscard]] bool is_ready() const override { return alive_ > 0; }
 
   [[nodiscard]] Message invoke(std::string_view body, std::string_view content_type,
@@ -71,6 +74,7 @@ class ScriptHandler final : public Handler {
     command_.arguments = {*python, "-u",
                           fmt::format("/proc/{}/fd/{}", getpid(), program_.number())};
     command_.folder = source.source_dir.empty() ? source.path : source.source_dir;
+    command_.orphan_signal = SIGKILL;
     command_.environment["SM_MODEL_DIR"] = source.path;
     command_.environment.emplace("OMP_NUM_THREADS",
                                  std::to_string(std::max<size_t>(1, available_cores() / count_)));
@@ -138,7 +142,7 @@ class ScriptHandler final : public Handler {
   Descriptor program_;
   Command command_;
   nlohmann::json setup_;
-  bool speaks_tf_serving_ = false;
+  Traits traits_;
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   mutable std::deque<WorkerPointer> idle_;

@@ -51,10 +51,7 @@ def test_an_endpoint_keeps_its_own_current_and_previous_versions(fitmill, jobs, 
     endpoint("update", "e", "other.tar.gz")
     shutil.rmtree("m")
     assert client.predict(ROW) == scores["other"]
-    assert sorted(path.name for path in (jobs.home / "endpoints/e/versions").iterdir()) == [
-        "2",
-        "3",
-    ]
+    wait_for(lambda: {path.name for path in jobs.home.glob("endpoints/e/versions/*")} == {"2", "3"})
 
     shown = fitmill.json("endpoint", "rollback", "e")
     assert (shown["current"]["version"], shown["previous"]["version"]) == (2, 3)
@@ -199,6 +196,29 @@ def test_a_new_model_keeps_the_script_and_one_that_cannot_load_is_refused(endpoi
     refusal = endpoint("update", "e", "bad", status=2).stderr
     assert 'a.py", line 2, in model_fn' in refusal
     assert client.json("/invocations", [3]) == [6]
+
+
+def test_an_update_or_deploy_that_is_interrupted_is_cancelled(fitmill, endpoint, scores, tmp_path):
+    source = f"""
+        import os, time
+        def model_fn(folder):
+            open("{tmp_path}/loading", "w").close()
+            while os.path.exists("{tmp_path}/loading"): time.sleep(0.01)
+    """
+
+    def interrupt(*arguments):
+        flags = ["m", "--entry", write("slow.py", source), "--workers=1"]
+        with subprocess.Popen([fitmill.program, "endpoint", *arguments, *flags]) as command:
+            wait_for(Path("loading").exists)
+            command.send_signal(signal.SIGINT)
+        Path("loading").unlink()
+
+    interrupt("deploy", "--name=e")
+    client = deploy(endpoint, "m")
+    endpoint("update", "e", "other")
+    interrupt("update", "e")
+    assert fitmill.json("endpoint", "rollback", "e")["previous"]["version"] == 2
+    assert client.predict(ROW) == scores["m"]
 
 
 def test_the_cpp_example_deploys_predicts_and_deletes(fitmill, endpoint, scores):

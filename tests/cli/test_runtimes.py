@@ -27,6 +27,7 @@ def save(name, text):
 layer = "<float[3, 2] w = {0.1, -0.2, 0.3, 0.4, -0.5, 0.6}> {z = MatMul(x, w) y = Sigmoid(z)}"
 dense = save("dense", "(float[N, 3] x) => (float[N, 2] y)" + layer)
 save("fixed", "(float[1, 3] x) => (float[1, 2] y)" + layer)
+save("ragged", "(double[N, M] x) => (double[N, M] y) {y = Identity(x)}")
 save("ranker", "(float[N] x) => (float[N] y) {y = Softmax<axis = 0>(x)}")
 save("named", "(int64[N] id, string[N] tag) => (float[N] score, string[N] echo)"
      "<float[3] t = {0.5, 1.5, 2.5}> {score = Gather(t, id) echo = Identity(tag)}")
@@ -77,6 +78,13 @@ def test_onnx_inputs_by_name_text_and_maps(fitmill, graphs, serve):
         "echo": ["a"],
     }
     assert serve("zipped.onnx").predict([[0.25, 0.75]]) == [[0.25, 0.75]]
+    ragged = serve("ragged.onnx")
+    assert "row 1: field 'x'" in ragged.error("1\n2,3,4\n5,6", Content_Type="text/csv")
+    assert "row 1: field 'x'" in ragged.error([[1], [2, 3, 4]])
+    np.save("exact.npy", [[1700000001.5, 0]])
+    assert fitmill.table("ragged.onnx", "exact.npy")["y_0"].tolist() == ["1700000001.5"]
+    write("many.csv", "x\n" + "1\n" * 130)
+    assert "depends on the other rows" in fitmill.error("predict", "ranker.onnx", "many.csv")
     assert "cannot load the model" in fitmill.error("serve", write("bad.onnx", "x"), "--port=0")
 
 
@@ -190,6 +198,9 @@ def test_default_handlers_never_unpickle(serve):
         client.send("/invocations", "1,2\n3,4", Content_Type="text/csv", Accept="text/csv")
         == b"2,4\n6,8\n"
     )
+    tensor = {"name": "x", "datatype": "FP32", "shape": [1], "data": [1]}
+    [output] = client.json("/v2/models/model/infer", {"inputs": [tensor]})["outputs"]
+    assert (output["datatype"], output["data"]) == ("FP64", [2])
     assert "allow_pickle" in client.error(npy(np.array([{}], object)), **NPY)
     assert "not application/x-pickle" in client.error(
         b"x", 415, Content_Type="application/x-pickle"

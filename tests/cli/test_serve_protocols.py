@@ -246,6 +246,15 @@ def test_arrays_of_any_fitting_shape_and_never_a_pickle(fitmill, serve):
     assert "no npy" in client.error(pickle.dumps(some), **NPY)
 
 
+def test_a_float_in_json_is_the_value_that_its_datatype_says(fitmill, serve):
+    write("train.csv", "rate,click\n" + "0.1,1\n0.7,0\n0.8,1\n" * 300)
+    fitmill("train", "train.csv", "--label=click", "--model-dir=m")
+    client = serve("m")
+    tensor = {"name": "rate", "datatype": "FP32", "shape": [1], "data": [float(np.float32(0.7))]}
+    [output] = client.json("/v2/models/model/infer", {"inputs": [tensor]})["outputs"]
+    assert output["data"] == client.predict({"rate": 0.7})
+
+
 def test_libsvm_rows(fitmill, serve):
     lines = [f"{row % 2} {row % 2 + 1}:1 {row % 7 + 3}:0.5" for row in range(500)]
     fitmill("train", write("train.svm", "\n".join(lines)), "--model-dir=m")

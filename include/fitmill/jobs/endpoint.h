@@ -103,10 +103,12 @@ class EndpointHost {
   [[nodiscard]] std::string name() const { return folder_.filename(); }
   [[nodiscard]] const EndpointOptions& options() const { return options_; }
 
-  /// Calls `load` for each version that a client asks for, and tells the client how that went.
-  /// Returns on a deferred SIGINT or SIGTERM, or if the first cannot be loaded.
-  void run(uint16_t port,
-           const std::function<void(uint64_t version, const ModelSource& model)>& load) const;
+  /// Loads a model, and returns what swaps it in.
+  using Loader = std::function<std::function<void()>(uint64_t version, const ModelSource& model)>;
+
+  /// Loads each version that a client asks for, swaps it in if that client is still waiting, and
+  /// tells it how that went. Returns on a deferred SIGINT or SIGTERM, or if the first is refused.
+  void run(uint16_t port, const Loader& load) const;
 
  private:
   std::filesystem::path folder_;

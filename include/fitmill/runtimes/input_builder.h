@@ -49,7 +49,8 @@ class InputBuilder {
 
   void finish();
 
-  /// `error`, placed at an input and, if rows come one by one, at the present row.
+  /// `error`, placed at an input and, if rows come one by one, at the present row. While a whole
+  /// input is being read, its first dimension may hold the complement of the row's number.
   [[nodiscard]] Error locate(const Error& error, size_t input) const;
 
  private:

@@ -59,6 +59,9 @@ class Runtime {
   /// Whether calls cost less together.
   [[nodiscard]] virtual bool gains_from_batches() const = 0;
 
+  /// Whether a row's result is known to depend on the other rows of its call.
+  [[nodiscard]] virtual bool mixes_rows() const { return false; }
+
   /// Sets each call's outputs, or its failure. No call affects another's result.
   virtual void predict(std::span<Call* const> calls) const = 0;
 
@@ -79,8 +82,13 @@ class Handler {
   [[nodiscard]] virtual size_t workers() const = 0;
   [[nodiscard]] virtual bool is_ready() const = 0;
 
-  /// Whether it takes and gives the bodies of TensorFlow Serving as they are.
-  [[nodiscard]] virtual bool speaks_tf_serving() const = 0;
+  struct Traits {
+    /// Whether it takes and gives the bodies of TensorFlow Serving as they are.
+    bool speaks_tf_serving = false;
+    /// Whether it is known to, because it leaves reading to the default handler.
+    bool reads_npy = false;
+  };
+  [[nodiscard]] virtual Traits traits() const = 0;
 
   [[nodiscard]] virtual Message invoke(std::string_view body, std::string_view content_type,
                                        std::string_view accept) const = 0;

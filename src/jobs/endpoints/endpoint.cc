@@ -55,6 +55,7 @@ void stop_server(const EndpointFolder& folder) {
 // The caller holds the lock.
 void switch_to(const EndpointFolder& folder, uint64_t version) {
   const std::string ticket = new_id();
+  const Descriptor waiting = attend(folder.waiting());
   folder.write(EndpointFolder::Order{ticket, version});
   const uint64_t logged = fs::exists(folder.log()) ? fs::file_size(folder.log()) : 0;
   const bool was_down = !is_attended(folder.log());
@@ -87,6 +88,15 @@ void remove_folder(const fs::path& folder) {
   remove_tree(aside);
 }
 
+// Such as what a deploy left that was interrupted.
+void remove_if_never_served(const EndpointFolder& folder) {
+  if (!fs::exists(folder.path())) return;
+  const Descriptor lock = folder.lock();
+  if (!fs::exists(folder.path()) || folder.state().current != 0) return;
+  stop_server(folder);
+  remove_folder(folder.path());
+}
+
 std::optional<EndpointVersion> describe(const EndpointFolder& folder, uint64_t number) {
   const auto version = folder.version(number);
   return version ? std::optional(EndpointVersion{number, version->origin, version->created})
@@ -116,6 +126,7 @@ Endpoint Endpoint::deploy(const std::string& name, const Deployment& deployment,
   const EndpointFolder folder(folder_for(name, home));
   make_home(folder.home());
   make_folder(folder.path().parent_path());
+  remove_if_never_served(folder);
 
   // It appears with its record and already locked, or not at all. The record holds the token.
   const EndpointFolder draft(draft_path(folder.path()));

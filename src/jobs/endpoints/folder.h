@@ -67,6 +67,8 @@ class EndpointFolder {
   [[nodiscard]] std::filesystem::path home() const { return path_.parent_path().parent_path(); }
   /// The server attends to it, as a job's agent does.
   [[nodiscard]] std::filesystem::path log() const { return path_ / "log"; }
+  /// A client attends to this while it waits for its order.
+  [[nodiscard]] std::filesystem::path waiting() const { return path_ / "waiting"; }
   [[nodiscard]] std::filesystem::path versions() const { return path_ / "versions"; }
   [[nodiscard]] std::filesystem::path folder_of(uint64_t version) const {
     return versions() / std::to_string(version);

@@ -5,6 +5,7 @@
 #include "fitmill/base/text.h"
 #include "jobs/endpoints/folder.h"
 #include "jobs/endpoints/gentle_files.h"
+#include "jobs/job_folder.h"
 
 namespace fitmill::jobs {
 namespace {
@@ -20,8 +21,11 @@ void prune(const EndpointFolder& folder, const EndpointFolder::State& state) {
 
 // What the user gave, in place of the copy.
 std::string with_origin(std::string message, const EndpointFolder::Version& version) {
-  if (const size_t at = message.find(version.model.path); at != std::string::npos)
-    message.replace(at, version.model.path.size(), printable(version.origin));
+  const std::filesystem::path copy = version.model.path;
+  for (const std::string path : {copy / std::filesystem::path(version.origin).filename(), copy}) {
+    if (const size_t at = message.find(path); at != std::string::npos)
+      return message.replace(at, path.size(), printable(version.origin));
+  }
   return message;
 }
 
@@ -35,8 +39,7 @@ EndpointHost::EndpointHost(std::filesystem::path folder) : folder_(std::move(fol
               record.settings};
 }
 
-void EndpointHost::run(uint16_t port,
-                       const std::function<void(uint64_t, const ModelSource&)>& load) const {
+void EndpointHost::run(uint16_t port, const Loader& load) const {
   const EndpointFolder folder(folder_);
   EndpointFolder::State state = folder.state();
   state.port = port;
@@ -50,7 +53,10 @@ void EndpointHost::run(uint16_t port,
     const EndpointFolder::Version version =
         folder.version(order->version).value_or(EndpointFolder::Version());
     try {
-      load(order->version, version.model);
+      const auto swap_in = load(order->version, version.model);
+      if (!is_attended(folder.waiting()) || folder.order().value_or(*order).ticket != order->ticket)
+        throw Error("it was cancelled");
+      swap_in();
       is_serving = true;
       if (order->version != state.current)
         state.previous = std::exchange(state.current, order->version);

@@ -81,9 +81,11 @@ void copy_model(const fs::path& source, const fs::path& target, const fs::path& 
              return entry.path().filename() == ".git" || fs::equivalent(entry, home, ignored);
            });
   // Where ONNX's exporters put the weights of a large model.
-  if (const fs::path weights = source.string() + ".data";
-      fs::is_regular_file(source) && fs::exists(weights))
-    tree.add(weights, weights.filename());
+  for (const char* const ending : {".data", "_data"}) {
+    if (const fs::path weights = source.string() + ending;
+        fs::is_regular_file(source) && fs::exists(weights))
+      tree.add(weights, weights.filename());
+  }
   tree.populate(target, copy_gently);
 }
 
@@ -121,12 +123,19 @@ void copy_script(const EndpointFolder& endpoint, const fs::path& folder, const s
   model.python = fs::read_symlink(folder / "environment") / "bin/python";
 }
 
+bool holds_onnx(const fs::path& folder) {
+  return std::ranges::any_of(fs::recursive_directory_iterator(folder),
+                             [](const auto& entry) { return entry.path().extension() == ".onnx"; });
+}
+
 // Without its script, a model might answer all the same, but otherwise.
 void inherit(const ModelSource& before, const fs::path& copy, ModelSource& model) {
   if (model.plugin.empty() && fs::exists(copy / "manifest.json")) model.plugin = before.plugin;
   if (model.python.empty()) model.python = before.python;
   if (model.workers == 0) model.workers = before.workers;
-  if (!model.entry.empty() || before.entry.empty() || fs::exists(copy / "manifest.json")) return;
+  const bool is_other_kind =
+      fs::exists(copy / "manifest.json") || (holds_onnx(copy) && !holds_onnx(before.path));
+  if (!model.entry.empty() || before.entry.empty() || is_other_kind) return;
   log::info("Keeping the script {}", printable(before.entry));
   model.entry = before.entry;
   model.source_dir = before.source_dir;
@@ -152,7 +161,7 @@ uint64_t stage_version(const EndpointFolder& endpoint, const Deployment& deploym
       model.entry = folder / "model" / kPackedScript;
       model.source_dir = fs::path(model.entry).parent_path();
     }
-    if (const auto before = endpoint.version(state.current); before && !is_job)
+    if (const auto before = endpoint.version(state.current); before)
       inherit(before->model, folder / "model", model);
     if (!model.entry.empty()) copy_script(endpoint, folder, source, model);
     if (model.python.find('/') != std::string::npos) model.python = fs::absolute(model.python);

@@ -83,6 +83,7 @@ class Model:
         framework = defaults.choose(setup["framework"], self.model)
         self.steps = [self.handler(name, 2, getattr(framework, name)) for name in steps]
         self.speaks_tf_serving = framework.speaks_tf_serving and not own and not self.transform
+        self.reads_npy = "input_fn" not in own and not self.transform
         self.handler("model_warmup_fn", 2, lambda *_: None)(folder, self.model)
 
     def handler(self, name: str, arguments: int, default: Callable[..., Any] | None = None) -> Any:
@@ -122,7 +123,7 @@ def main() -> None:
         traceback.print_exc()
         channel.send(f"{type(error).__name__}: {error}".encode(errors="replace"), status=500)
         return
-    channel.send(status=200, speaks_tf_serving=model.speaks_tf_serving)
+    channel.send(status=200, speaks_tf_serving=model.speaks_tf_serving, reads_npy=model.reads_npy)
 
     while True:
         header, body = channel.receive()

@@ -55,6 +55,15 @@ void read_binary(std::string_view bytes, DataType type, const TensorSpec& spec, 
   tensor.append(given, {0, given.size()});
 }
 
+void read_data(Value data, DataType type, const TensorSpec& spec, Tensor& tensor) {
+  if (tensor.type() != DataType::kBytes || (type != DataType::kFp32 && type != DataType::kFp16))
+    return json_reader::read_values(data, spec, tensor);
+  // Clients write the float 0.7 as 0.699999988079071, which to a table is another value.
+  Tensor floats(type);
+  json_reader::read_values(data, spec, floats);
+  tensor.append(floats, {0, floats.size()});
+}
+
 void read_input(Object input, std::string_view& binary, const Destination& destination) {
   const std::string_view name = input["name"].get_string();
   Shape shape;
@@ -67,7 +76,7 @@ void read_input(Object input, std::string_view& binary, const Destination& desti
     bool has_data = false;
     with_member(input, "data", [&](Value data) {
       has_data = true;
-      if (tensor != nullptr) json_reader::read_values(data, *spec, *tensor);
+      if (tensor != nullptr) read_data(data, type, *spec, *tensor);
     });
     if (!has_data) {
       with_parameter(input, "binary_data_size", [&](Value size) {
@@ -190,7 +199,7 @@ void write(const Signature& signature, const Call& call, const Wishes& wishes, E
   write_outputs(signature.outputs(), call.outputs, wishes, exchange);
 }
 
-// In JSON both ways, which is what scripts most often read and write.
+// In JSON, which is what scripts most often read and write, unless npy is known to do.
 void relay(const Handler& handler, Exchange& exchange) {
   std::vector<TensorSpec> specs;
   std::vector<Tensor> tensors;
@@ -200,8 +209,10 @@ void relay(const Handler& handler, Exchange& exchange) {
   });
   if (tensors.empty()) throw Error("the request has no inputs");
   std::string body;
-  write_json_columns(specs, tensors, body);
-  Message answer = handler.invoke(body, kJson, kJson);
+  const bool keeps_type =
+      handler.traits().reads_npy && tensors.size() == 1 && tensors[0].type() != DataType::kBytes;
+  keeps_type ? write_npy(tensors[0], body) : write_json_columns(specs, tensors, body);
+  Message answer = handler.invoke(body, keeps_type ? "application/x-npy" : kJson, kJson);
   json_reader::read_predictions(answer.body, specs, tensors);
   write_outputs(specs, tensors, wishes, exchange);
 }

@@ -96,7 +96,8 @@ void relay(const Handler& handler, Exchange& exchange) {
     }
   });
   if (key == nullptr) throw Error("the request has no instances or inputs");
-  const Message answer = handler.invoke(handler.speaks_tf_serving() ? body : given, kJson, kJson);
+  const Message answer =
+      handler.invoke(handler.traits().speaks_tf_serving ? body : given, kJson, kJson);
   const std::string_view text = trim(answer.body);
   if (!answer.content_type.starts_with(kJson) || text.empty())
     throw Refusal(406, Error("the script does not answer in JSON").with_hint("use /invocations"));
