@@ -89,11 +89,10 @@ void show(const Arguments& arguments) {
 }
 
 std::string content_type_of(const fs::path& file) {
-  static const std::map<std::string, std::string> kTypes{{".csv", "text/csv"},
-                                                         {".npy", "application/x-npy"},
-                                                         {".jsonl", "application/jsonlines"},
-                                                         {".libsvm", "text/libsvm"},
-                                                         {".svm", "text/libsvm"}};
+  static const std::map<std::string, std::string> kTypes{
+      {".csv", "text/csv"},          {".tsv", "text/csv"},
+      {".npy", "application/x-npy"}, {".jsonl", "application/jsonlines"},
+      {".libsvm", "text/libsvm"},    {".svm", "text/libsvm"}};
   const auto found = kTypes.find(lowercase(file.extension().string()));
   return found == kTypes.end() ? "application/json" : found->second;
 }

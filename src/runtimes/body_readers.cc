@@ -31,10 +31,26 @@ std::vector<size_t> as_header(const TextTable& cells, const Signature& signature
              : std::vector<size_t>();
 }
 
+// Commas, unless a header shows otherwise.
+Dialect dialect_of(std::string_view body, const Signature& signature) {
+  const char newline = body.find('\n') == std::string_view::npos ? '\r' : '\n';
+  const std::string_view first = body.substr(0, body.find(newline));
+  for (const Dialect other :
+       {Dialect{'\t', newline}, Dialect{';', newline, true, DecimalMark::kEither}}) {
+    if (first.find(other.delimiter) == std::string_view::npos ||
+        first.find(',') != std::string_view::npos)
+      continue;
+    TextTable cells;
+    other.split(first, cells);
+    if (cells.cell_count() > 1 && !as_header(cells, signature).empty()) return other;
+  }
+  return {.newline = newline};
+}
+
 }  // namespace
 
 void read_csv(std::string_view body, InputBuilder& builder) {
-  const Dialect dialect{.newline = body.find('\n') == std::string_view::npos ? '\r' : '\n'};
+  const Dialect dialect = dialect_of(body, builder.signature());
   TextTable cells;
   Tensor values(DataType::kBytes);
   std::optional<std::vector<size_t>> header;

@@ -196,7 +196,8 @@ void InputBuilder::conform(size_t input) {
 void InputBuilder::share_out(size_t input) {
   Tensor& tensor = call_.inputs[input];
   if (signature_.kind() == Signature::Kind::kCells || tensor.shape.empty()) return;
-  if (tensor.size() * call_.rows > kMostCells)
+  constexpr size_t kMostBytes = size_t{256} << 20;
+  if ((tensor.bytes().size() + tensor.texts().text().size()) * call_.rows > kMostBytes)
     throw Refusal(413, Error("the context is too large to repeat for each row"));
   const Tensor one = tensor;
   tensor.reset(one.type());

@@ -68,7 +68,7 @@ void for_each_input(Object object, const Signature& signature, const auto& visit
 void read_rows(Value rows, InputBuilder& builder) {
   if (lead_of(rows) != '[') throw Error("expected a list of rows");
   builder.expect_rows();
-  for (Value row : rows.get_array()) read_row(row, builder);
+  for (auto row : rows.get_array()) read_row(row.value(), builder);
 }
 
 void read_columns(Object columns, InputBuilder& builder) {
@@ -180,9 +180,9 @@ void read_values(Value value, const TensorSpec& spec, Tensor& tensor, size_t dep
   if (depth >= kDeepest) throw Error("its lists are nested over {} deep", kDeepest);
   if (tensor.shape.size() <= depth) tensor.shape.resize(depth + 1, -1);
   int64_t length = 0;
-  for (Value item : value.get_array()) {
+  for (auto item : value.get_array()) {
     if (depth == 0) tensor.shape[0] = ~length;
-    read_values(item, spec, tensor, depth + 1);
+    read_values(item.value(), spec, tensor, depth + 1);
     ++length;
   }
   if (tensor.shape[depth] >= 0 && tensor.shape[depth] != length)
@@ -221,7 +221,7 @@ void read_predictions(std::string& body, std::vector<TensorSpec>& specs,
                                                                         Value value, size_t depth) {
     if (const std::string_view token = value.raw_json_token();
         token[0] == '[' && *std::to_address(token.end()) == '{' && depth == 0) {
-      for (Value row : value.get_array()) read(name, row, 1);
+      for (auto row : value.get_array()) read(name, row.value(), 1);
     } else if (token[0] == '{' && name == "prediction" &&
                value.current_depth() <= static_cast<int>(kDeepest)) {
       for (simdjson::ondemand::field field : value.get_object()) {

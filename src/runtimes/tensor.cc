@@ -86,7 +86,8 @@ std::optional<size_t> item_count(std::span<const int64_t> shape) {
   constexpr int64_t kMost = int64_t{1} << 31;
   int64_t count = 1;
   for (const int64_t length : shape) {
-    if (length < 0 || length > kMost || (count *= length) > kMost) return std::nullopt;
+    if (length < 0 || length > kMost || count * length > kMost) return std::nullopt;
+    count *= length;
   }
   return count;
 }

@@ -56,6 +56,7 @@ def test_every_body_scores_as_predict_does(table, serve):
     )
     for text in TEXT, headless, "\ufeff" + TEXT.replace("\n", "\r\n") + "\r\n":
         assert client.predict(text, Content_Type="text/csv; charset=utf-8") == table
+    assert client.predict("site;hour;user;paid\nshop;2,5;7;False", **CSV) == client.predict(ROWS[1])
     # As in the training file, with and without its label.
     assert client.predict("r,news,0,9,7,True", **CSV) == client.predict("r,news,9,7,True", **CSV)
     assert client.predict(json.dumps(ROWS).replace("null", "NaN")) == table

@@ -25,8 +25,8 @@ Connection::Connection(Loop& loop, Socket socket)
     : loop_(loop), service_(loop.service_), socket_(std::move(socket)) {
   loop_.connections_.insert(this);
   Code ignored;
-  (void)socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-  (void)socket_.non_blocking(true, ignored);
+  std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  std::ignore = socket_.non_blocking(true, ignored);
 }
 
 Connection::~Connection() {
@@ -57,7 +57,7 @@ void Connection::check_time() {
     socket_.write_some(asio::buffer(head_ + exchange_.reply.body), ignored);
   }
   enter(Phase::kClosing, INFINITY);
-  (void)socket_.close(ignored);
+  std::ignore = socket_.close(ignored);
 }
 
 void Connection::begin_request() {
@@ -88,8 +88,8 @@ void Connection::receive() {
 
 void Connection::parse() {
   if (phase_ == Phase::kClosing || !parser_) return;
-  if (phase_ == Phase::kIdle) enter(Phase::kReceiving, service_.options().transfer_seconds);
   RequestParser& parser = *parser_;
+  if (phase_ == Phase::kIdle) enter(Phase::kReceiving, service_.options().transfer_seconds);
   while (!parser.is_done()) {
     if (unparsed_.size() == 0) return receive();
     const bool had_header = parser.is_header_done();
@@ -180,7 +180,7 @@ void Connection::after_reply() {
   give_back_if_large(exchange_.reply.body);
   if (keeps_alive_) return begin_request();
   Code ignored;
-  (void)socket_.shutdown(Socket::shutdown_send, ignored);
+  std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
   enter(Phase::kClosing, kLingerSeconds);
   linger();
 }

@@ -15,7 +15,7 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
 
   [[nodiscard]] bool expects_continue() const { return expects_continue_; }
 
- private:
+ protected:
   using Text = boost::beast::string_view;
   using Code = boost::beast::error_code;
   using Field = boost::beast::http::field;
@@ -37,6 +37,7 @@ class RequestParser final : public boost::beast::http::basic_parser<true> {
   void on_chunk_header_impl(uint64_t /*size*/, Text /*extensions*/, Code& /*code*/) override {}
   void on_finish_impl(Code& /*code*/) override {}
 
+ private:
   Request& request_;
   bool expects_continue_ = false;
 };

@@ -69,7 +69,9 @@ void read_input(Object input, std::string_view& binary, const Destination& desti
   Shape shape;
   for (const int64_t length : input["shape"].get_array()) shape.push_back(length);
   const DataType type = data_type_named(input["datatype"].get_string());
-  const auto [tensor, spec] = destination(name, type);
+  Tensor* tensor = nullptr;
+  const TensorSpec* spec = nullptr;
+  std::tie(tensor, spec) = destination(name, type);
   try {
     const auto count = item_count(shape);
     if (!count || shape.size() > 8) throw Error("its shape is not sound");
