@@ -92,8 +92,13 @@ Plan make_plan(JobSpec given, const fs::path& home) {
     spec.distribution = spec.framework == "chainer" && spec.instances > 1 ? "mpi" : "none";
   check_distribution(spec);
 
-  if (spec.name.empty()) spec.name = default_name(plan);
-  Store::open(home).check_unused(spec.name);
+  const Store store = Store::open(home);
+  // In a sweep of thousands a minute, made-up names do come twice.
+  while (spec.name.empty()) {
+    plan.id = new_id();
+    if (!store.find(default_name(plan))) spec.name = default_name(plan);
+  }
+  store.check_unused(spec.name);
   plan.folder = JobFolder(home, spec.name).path();
   plan.output_dir = choose_output_dir(spec, home);
   plan.checkpoint_dir =
