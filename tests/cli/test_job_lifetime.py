@@ -231,6 +231,17 @@ def test_if_agent_and_guard_die_together_the_next_look_ends_the_rest(jobs):
     assert jobs.processes() == {}
 
 
+def agents_among(processes):
+    """Not their children, which have their name until they run a program."""
+    agents = set()
+    for pid in (pid for pid, program in processes.items() if program == "fitmill-agent"):
+        with contextlib.suppress(OSError):
+            parent = int(Path(f"/proc/{pid}/stat").read_text().split()[3])
+            if processes.get(parent) == "fitmill-guard":
+                agents.add(pid)
+    return agents
+
+
 def test_fifty_submits_at_once_with_random_kills_leave_a_sound_store_and_no_orphan(jobs, tmp_path):
     script = f"""
         setsid sh -c 'sleep 1000 &'; until [ -e {tmp_path}/go ]; do sleep 0.2; done
@@ -247,7 +258,7 @@ def test_fifty_submits_at_once_with_random_kills_leave_a_sound_store_and_no_orph
         time.sleep(chance.random() / 50)
         if len(killed) == 20:
             write("go", "")
-        agents = {pid for pid, program in jobs.processes().items() if program == "fitmill-agent"}
+        agents = agents_among(jobs.processes())
         if agents - killed:
             killed.add(victim := chance.choice(sorted(agents - killed)))
             with contextlib.suppress(ProcessLookupError):
