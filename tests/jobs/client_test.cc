@@ -7,12 +7,19 @@
 namespace fitmill::jobs {
 namespace {
 
+// ThreadSanitizer starts a thread in each forked child, which then cannot join a namespace.
+#ifdef __SANITIZE_THREAD__
+constexpr const char* kIsolation = "off";
+#else
+constexpr const char* kIsolation = "auto";
+#endif
+
 class ClientTest : public InFolder {
  protected:
   [[nodiscard]] Client client() const { return Client(path("home")); }
 
   JobSpec script(const std::string& name, std::string_view text) {
-    return {.name = name, .entry = write(name + ".sh", text)};
+    return {.name = name, .entry = write(name + ".sh", text), .isolation = kIsolation};
   }
 };
 
