@@ -224,7 +224,8 @@ SAVES_MODEL = """
 import tensorflow as tf
 for version in 2, 10:
     model = tf.Module()
-    specs = [tf.TensorSpec([None, 2], name="x"), tf.TensorSpec([None], tf.string, name="word")]
+    specs = [tf.TensorSpec([None, 2], tf.int64, name="x"),
+             tf.TensorSpec([None], tf.string, name="word")]
     score = lambda x, word: {"sum": tf.reduce_sum(x, 1) * version, "size": tf.strings.length(word)}
     model.score = tf.function(score, input_signature=specs)
     tf.saved_model.save(model, f"model/{version}", model.score)
@@ -246,4 +247,5 @@ def test_the_newest_saved_model_is_served_with_no_script(serve):
     )
     columns = client.json("/v1/models/model:predict", {"inputs": {"x": [[1, 1]], "word": ["a"]}})
     assert columns["outputs"] == {"sum": [20], "size": [1]}
+    assert "takes whole numbers" in client.error({"instances": [{"x": [1, 2.9], "word": ""}]})
     assert "has no 'word'" in client.error({"instances": [{"x": [1, 2]}]})

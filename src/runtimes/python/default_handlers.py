@@ -167,7 +167,10 @@ class SavedModel(Defaults):
         tf = import_module("tensorflow")
         if spec.dtype == tf.string:
             return tf.constant(self.without_base64(values))
-        array = import_module("numpy").asarray(values, spec.dtype.as_numpy_dtype)
+        numpy = import_module("numpy")
+        array = numpy.asarray(values, spec.dtype.as_numpy_dtype)
+        if spec.dtype.is_integer and not numpy.array_equal(array, values):
+            raise ValueError(f"{spec.name} takes whole numbers of the type {spec.dtype.name}")
         # One row, with no list round it.
         is_one_row = spec.shape.rank is not None and array.ndim == spec.shape.rank - 1
         return tf.constant(array[None] if is_one_row else array)
