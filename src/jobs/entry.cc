@@ -62,9 +62,7 @@ void find_entry(Plan& plan) {
     return;
   }
   if (!is_file) {
-    const std::string beside_python = fs::path(spec.python).parent_path();
-    const auto program = find_program(
-        spec.entry, (beside_python.empty() ? "" : beside_python + ":") + search_path(spec));
+    const auto program = find_program(spec.entry, beside_python(spec, search_path(spec)));
     if (!program || file.extension() == ".py") {
       throw Error(Location{file}, "there is no such entry point")
           .with_hint("name a file, a program on the PATH, or a module in the --source-dir");

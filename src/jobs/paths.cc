@@ -1,9 +1,13 @@
 #include "jobs/paths.h"
 
+#include "fitmill/base/error.h"
+
 namespace fitmill::jobs {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool is_remote(const std::string& uri) { return uri.find("://") != std::string::npos; }
 
 void anchor(std::string& uri, const fs::path& base) {
   constexpr std::string_view kScheme = "file://";
@@ -19,7 +23,14 @@ void anchor(std::string& uri, const fs::path& base) {
 
 }  // namespace
 
-bool is_remote(const std::string& uri) { return uri.find("://") != std::string::npos; }
+void check_local(const std::string& uri) {
+  if (is_remote(uri)) throw Error(Location{uri}, "only local paths can be used");
+}
+
+std::string beside_python(const JobSpec& spec, const std::string& search_path) {
+  return spec.python.empty() ? search_path
+                             : fs::path(spec.python).parent_path().string() + ":" + search_path;
+}
 
 void anchor_paths(JobSpec& spec, const fs::path& base) {
   if (spec.runs_engine() && spec.source_dir.empty() && !spec.settings.empty())

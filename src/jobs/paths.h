@@ -10,7 +10,11 @@ namespace fitmill::jobs {
 /// Where SageMaker's contract puts a job's files.
 inline constexpr std::string_view kContractRoot = "/opt/ml";
 
-bool is_remote(const std::string& uri);
+/// Throws if `uri` has a scheme.
+void check_local(const std::string& uri);
+
+/// `search_path`, with the folder of the spec's interpreter first if it has one.
+std::string beside_python(const JobSpec& spec, const std::string& search_path);
 
 /// Makes a spec's local paths absolute, taking `~` and `file://` off. `base` is where they start.
 void anchor_paths(JobSpec& spec, const std::filesystem::path& base);

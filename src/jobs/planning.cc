@@ -32,10 +32,6 @@ std::string default_name(const Plan& plan) {
                      std::chrono::system_clock::now(), plan.id.substr(0, 6));
 }
 
-void check_local(const std::string& uri) {
-  if (is_remote(uri)) throw Error(Location{uri}, "only local paths can be used");
-}
-
 void check_paths(const JobSpec& spec) {
   const auto check_readable = [](const std::string& path, const std::string& what) {
     check_local(path);
@@ -96,7 +92,7 @@ Plan make_plan(JobSpec given, const fs::path& home) {
   // In a sweep of thousands a minute, made-up names do come twice.
   while (spec.name.empty()) {
     plan.id = new_id();
-    if (!store.find(default_name(plan))) spec.name = default_name(plan);
+    if (const std::string name = default_name(plan); !store.find(name)) spec.name = name;
   }
   store.check_unused(spec.name);
   plan.folder = JobFolder(home, spec.name).path();

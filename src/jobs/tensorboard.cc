@@ -13,7 +13,7 @@
 #include "fitmill/jobs/backend.h"
 #include "jobs/event_mirror.h"
 #include "jobs/job_folder.h"
-#include "jobs/tree.h"
+#include "jobs/paths.h"
 
 namespace fitmill::jobs {
 namespace {
@@ -24,10 +24,9 @@ constexpr double kReloadSeconds = 1;
 
 fs::path find_tensorboard(const Job& job, const TensorBoardOptions& options) {
   const std::string name = options.program.empty() ? "tensorboard" : options.program;
-  std::string folders = (JobFolder(job.record()).environment() / "bin:");
-  if (!job.spec().python.empty())
-    folders += fs::path(job.spec().python).parent_path().string() + ":";
-  if (const auto program = find_program(name, folders + own_environment()["PATH"])) return *program;
+  const std::string folders = (JobFolder(job.record()).environment() / "bin:").string() +
+                              beside_python(job.spec(), own_environment()["PATH"]);
+  if (const auto program = find_program(name, folders)) return *program;
   throw Error("there is no program {}", quote(name))
       .with_hint("run `pip install tensorboard`, or name it with --program");
 }

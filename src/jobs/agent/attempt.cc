@@ -140,12 +140,12 @@ class Attempt {
       reporter_.enter(State::kStarting, "starting MPI");
       seats = mpi_.emplace(plan_, launches.size(), supervisor_).take();
     }
+    const Environment exported = exported_variables(plan_.spec.mpi_options);
     for (size_t i = 0; i < seats.size(); ++i) {
       const Launch& launch = launches[i];
       Command command{launch.arguments, launch.variables, launch.folder};
       // What `-x` sets is the user's last word.
-      for (const auto& [name, value] : exported_variables(plan_.spec.mpi_options))
-        command.environment[name] = value;
+      for (const auto& [name, value] : exported) command.environment[name] = value;
       command.environment.merge(seats[i].environment);
       command.namespaces = namespaces_of(launch.host);
       const pid_t pid =

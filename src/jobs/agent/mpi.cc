@@ -10,6 +10,7 @@
 #include "fitmill/base/file.h"
 #include "fitmill/base/text.h"
 #include "jobs/mpi_options.h"
+#include "jobs/paths.h"
 
 namespace fitmill::jobs {
 namespace {
@@ -40,9 +41,7 @@ Environment defaults_for(size_t ranks) {
 }  // namespace
 
 fs::path find_mpirun(const Plan& plan) {
-  std::string folders = given_variable(plan, "PATH").value_or("");
-  if (!plan.spec.python.empty())
-    folders.insert(0, fs::path(plan.spec.python).parent_path().string() + ":");
+  const std::string folders = beside_python(plan.spec, given_variable(plan, "PATH").value_or(""));
   if (const auto program = find_program("mpirun", folders)) return *program;
   throw Error("there is no mpirun beside the interpreter or on the PATH")
       .with_hint("install Open MPI, as with `conda install -c conda-forge openmpi`");

@@ -70,7 +70,7 @@ ModelSource model_of_job(const Job& job, ModelSource model) {
 }
 
 void copy_model(const fs::path& source, const fs::path& target, const fs::path& home) {
-  if (is_remote(source)) throw Error(Location{source}, "only local paths can be used");
+  check_local(source);
   if (!fs::exists(source)) throw Error(Location{source}, "there is no such job, file or folder");
   if (is_archive(source)) return extract_archive(source, target);
   Tree tree;
