@@ -8,10 +8,12 @@ set(FITMILL_SANITIZERS "" CACHE STRING "The value of -fsanitize=")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The libraries go into modules too.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # No contraction: a * b + c must round alike wherever the compiler inlines it.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 add_link_options(LINKER:--as-needed)
 if(FITMILL_SANITIZERS)
   add_compile_options(-fsanitize=${FITMILL_SANITIZERS} -fno-sanitize-recover=all

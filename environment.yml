@@ -25,6 +25,10 @@ dependencies:
   - simdjson=4.6.11
   - libcurl=8.23.0
   - onnxruntime-cpp=1.24.2=*cpu
+  - libarrow=25.0.0=*cpu
+  - libparquet=25.0.0=*cpu
+  - isa-l=2.32.1
+  - libiconv=1.18
   # Tests, their oracles, benchmarks and lint
   - gtest=1.18.0
   - benchmark=1.9.5

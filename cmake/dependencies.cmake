@@ -8,6 +8,18 @@ find_package(LibArchive REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(re2 REQUIRED)
 find_package(CURL REQUIRED)
+find_package(Crc32c REQUIRED)
+find_package(simdjson REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
+find_library(ICONV_LIBRARY iconv REQUIRED)
+
+# Not find_package(Arrow), which looks for each of the libraries that Arrow itself uses.
+find_path(ARROW_INCLUDE_DIR arrow/api.h REQUIRED)
+find_library(ARROW_LIBRARY arrow REQUIRED)
+find_library(PARQUET_LIBRARY parquet REQUIRED)
+add_library(fitmill_arrow INTERFACE)
+target_include_directories(fitmill_arrow SYSTEM INTERFACE ${ARROW_INCLUDE_DIR})
+target_link_libraries(fitmill_arrow INTERFACE ${PARQUET_LIBRARY} ${ARROW_LIBRARY})
 
 # Inlined, because most keys are hashed from a few bytes.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -16,8 +28,6 @@ target_include_directories(fitmill_xxhash SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR}
 target_compile_definitions(fitmill_xxhash INTERFACE XXH_INLINE_ALL)
 
 if(FITMILL_ENGINE)
-  find_package(Crc32c REQUIRED)
-  find_package(simdjson REQUIRED)
   # Only headers: Beast has nothing else, and ONNX Runtime is loaded when a model needs it.
   find_path(BOOST_INCLUDE_DIR boost/beast.hpp REQUIRED)
   find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session REQUIRED)

@@ -1,6 +1,7 @@
 # Each folder is a library, which may use only what it is linked to here.
 function(fitmill_folder name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc ${name}/*/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/src/${name}/module/")
   add_library(fitmill_${name} STATIC ${sources})
   add_library(fitmill::${name} ALIAS fitmill_${name})
   target_compile_features(fitmill_${name} PUBLIC cxx_std_20)
@@ -10,26 +11,45 @@ function(fitmill_folder name)
   target_link_libraries(fitmill_${name} ${ARGN})
 endfunction()
 
+# A folder's `module` is a shared library beside the programs; see base/module.h.
+function(fitmill_module folder name)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/module/*.cc)
+  add_library(${name} MODULE ${sources})
+  set_target_properties(${name} PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PRIVATE fitmill_${folder} ${ARGN})
+endfunction()
+
 fitmill_folder(base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE yaml-cpp::yaml-cpp fitmill_xxhash LibArchive::LibArchive)
+  PRIVATE yaml-cpp::yaml-cpp fitmill_xxhash LibArchive::LibArchive ${CMAKE_DL_LIBS})
 set_source_files_properties(base/process.cc PROPERTIES
   COMPILE_DEFINITIONS FITMILL_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 fitmill_folder(kernels PUBLIC fitmill_base PRIVATE hwy::hwy)
 fitmill_folder(features PUBLIC fitmill_base PRIVATE fitmill_xxhash hwy::hwy_contrib hwy::hwy)
 fitmill_folder(embedding PUBLIC fitmill_kernels)
 fitmill_folder(metrics PUBLIC fitmill_base PRIVATE hwy::hwy_contrib hwy::hwy)
-fitmill_folder(storage PUBLIC fitmill_base)
+fitmill_folder(storage PUBLIC fitmill_base
+  PRIVATE LibArchive::LibArchive ${ISAL_LIBRARY} ${ICONV_LIBRARY})
+fitmill_module(storage fitmill-stores fitmill_arrow)
 fitmill_folder(data PUBLIC fitmill_storage fitmill_features
-  PRIVATE fitmill_kernels fitmill_xxhash hwy::hwy LibArchive::LibArchive)
-fitmill_folder(jobs PUBLIC fitmill_base PRIVATE SQLite3::SQLite3 re2::re2 yaml-cpp::yaml-cpp CURL::libcurl)
+  PRIVATE fitmill_kernels fitmill_xxhash hwy::hwy LibArchive::LibArchive simdjson::simdjson
+          Crc32c::crc32c)
+fitmill_module(data fitmill-tables fitmill_arrow)
+# What a program that reads Parquet or object stores needs at run time.
+add_custom_target(fitmill-modules)
+add_dependencies(fitmill-modules fitmill-stores fitmill-tables)
+fitmill_folder(jobs PUBLIC fitmill_base
+  PRIVATE fitmill_storage SQLite3::SQLite3 re2::re2 yaml-cpp::yaml-cpp CURL::libcurl)
 fitmill_embed_python(fitmill_jobs jobs/python/*.py)
 
 if(FITMILL_ENGINE)
   fitmill_folder(models
     PUBLIC fitmill_features fitmill_embedding fitmill_metrics fitmill_torch PRIVATE ${CMAKE_DL_LIBS})
-  fitmill_folder(bundle PUBLIC fitmill_models PRIVATE fitmill_xxhash)
-  fitmill_folder(estimator PUBLIC fitmill_bundle fitmill_data PRIVATE Crc32c::crc32c)
+  fitmill_folder(bundle PUBLIC fitmill_models PRIVATE fitmill_storage fitmill_xxhash)
+  fitmill_folder(estimator PUBLIC fitmill_bundle fitmill_data)
+  add_dependencies(fitmill_bundle fitmill-modules)
   fitmill_folder(runtimes PUBLIC fitmill_bundle fitmill_data simdjson::simdjson PRIVATE ${CMAKE_DL_LIBS})
   target_include_directories(fitmill_runtimes SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
   fitmill_embed_python(fitmill_runtimes runtimes/python/*.py jobs/python/sagemaker_containers.py)

@@ -7,6 +7,9 @@
 #include "fitmill/base/error.h"
 #include "fitmill/base/file.h"
 #include "fitmill/base/log.h"
+#include "fitmill/base/process.h"
+#include "fitmill/base/progress.h"
+#include "fitmill/base/text.h"
 
 namespace fitmill {
 
@@ -65,6 +68,17 @@ std::string mutate(std::string bytes, std::initializer_list<std::string_view> to
     }
   }
   return bytes;
+}
+
+void fuzz(size_t times, const std::function<void(Random&)>& attempt) {
+  const auto seconds = parse<double>(own_environment()["FITMILL_FUZZ_SECONDS"]);
+  Random random(1);
+  const Stopwatch clock;
+  size_t done = 0;
+  for (; (seconds ? clock.seconds() < *seconds : done < times) && !testing::Test::HasFailure();
+       ++done)
+    attempt(random);
+  if (seconds) fmt::println("{} inputs", with_commas(done));
 }
 
 std::string clicks_csv(size_t rows, uint64_t seed) {

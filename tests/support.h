@@ -42,6 +42,9 @@ std::string error_of(const std::function<void()>& action);
 std::string mutate(std::string bytes, std::initializer_list<std::string_view> tokens,
                    Random& random);
 
+/// Calls `attempt` so many times, or for FITMILL_FUZZ_SECONDS if that is set, until the test fails.
+void fuzz(size_t times, const std::function<void(Random&)>& attempt);
+
 /// A CSV file of `click,site,user,price`, in which the site and the price tell on the click.
 std::string clicks_csv(size_t rows, uint64_t seed);
 

@@ -26,6 +26,14 @@ void add_variable(std::string_view entry, Environment& environment) {
     environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
 }
 
+std::vector<std::string> entries_of(const Environment& environment) {
+  std::vector<std::string> entries;
+  entries.reserve(environment.size());
+  for (const auto& [name, value] : environment)
+    entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
+
 std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   pointers.reserve(texts.size() + 1);
@@ -104,10 +112,7 @@ Environment environment_of(pid_t process) {
 }
 
 pid_t spawn(const Command& command) {
-  std::vector<std::string> entries;
-  entries.reserve(command.environment.size());
-  for (const auto& [name, value] : command.environment)
-    entries.push_back(fmt::format("{}={}", name, value));
+  const std::vector<std::string> entries = entries_of(command.environment);
   const std::vector<char*> variables = pointers_to(entries);
   const std::vector<char*> arguments = pointers_to(command.arguments);
   return start(command, command.arguments.at(0), [&] {
@@ -117,8 +122,11 @@ pid_t spawn(const Command& command) {
 }
 
 pid_t spawn(const Command& command, const std::function<void()>& body) {
+  const std::vector<std::string> entries = entries_of(command.environment);
+  std::vector<char*> variables = pointers_to(entries);
   return start(command, "a helper process", [&] {
     close(kReport);
+    environ = variables.data();
     try {
       body();
     } catch (const std::exception& error) {
@@ -170,7 +178,7 @@ std::optional<fs::path> find_program(const std::string& name, const std::string&
 
 fs::path own_program(const std::string& name) {
   const fs::path beside = fs::read_symlink("/proc/self/exe").replace_filename(name);
-  return is_program(beside) ? beside : fs::path(FITMILL_PROGRAM_DIR) / name;
+  return fs::is_regular_file(beside) ? beside : fs::path(FITMILL_PROGRAM_DIR) / name;
 }
 
 }  // namespace fitmill

@@ -12,7 +12,7 @@ namespace fitmill {
 namespace {
 
 constexpr int kCheckpointFormat = 1;
-constexpr const char* kIndexName = "checkpoint.json";
+constexpr const char* kLastUsed = "table.last_used";
 constexpr const char* kOptimizerStem = "optimizer";
 
 std::string dense_name(size_t parameter) { return fmt::format("dense.{}", parameter); }
@@ -24,6 +24,7 @@ std::vector<std::pair<const char*, Range>> columns_of(const Table& table, Restor
   if (what == Restore::kAll && table.stamp_columns().size() > 0)
     columns.insert(columns.end(), {{"table.stamps", table.stamp_columns()},
                                    {"table.stored_rows", {0, table.width()}}});
+  if (table.use_columns().size() > 0) columns.emplace_back(kLastUsed, table.use_columns());
   return columns;
 }
 
@@ -43,13 +44,14 @@ std::string write_state(const std::filesystem::path& folder, const Table& table,
 
 // The index names the other files by their checksums, and has one of its own.
 void write_index(const std::filesystem::path& folder, const nlohmann::json& contents) {
-  write_checked_json(folder / kIndexName, "contents", contents);
+  write_checked_json(folder / kCheckpointIndexName, "contents", contents);
 }
 
 nlohmann::json read_index(const std::filesystem::path& folder) {
-  if (const auto index = read_checked_json(folder / kIndexName, "contents", kLargestManifest))
+  if (const auto index =
+          read_checked_json(folder / kCheckpointIndexName, "contents", kLargestManifest))
     return *index;
-  throw Error("{} does not match its checksum", kIndexName);
+  throw Error("{} does not match its checksum", kCheckpointIndexName);
 }
 
 std::string manifest_checksum(const std::filesystem::path& folder) {
@@ -96,7 +98,7 @@ std::optional<std::string> find_damage(const std::filesystem::path& folder) try 
 } catch (const Error& error) {
   return error.what();
 } catch (const nlohmann::json::exception&) {
-  return fmt::format("{} is not sound JSON", kIndexName);
+  return fmt::format("{} is not sound JSON", kCheckpointIndexName);
 }
 
 Checkpoint::Checkpoint(std::filesystem::path folder) : folder_(std::move(folder)) {
@@ -115,6 +117,8 @@ void Checkpoint::load_state(Table& table, DenseState dense, Restore what) const 
   };
   const auto sizes = reader.read<int64_t>(kPartitionSizes, safetensors::kIntegers);
   for (const auto& [name, columns] : columns_of(table, what)) {
+    // A parent may have had no limit on its table.
+    if (std::string_view(name) == kLastUsed && !reader.has(name)) continue;
     const size_t width = columns.size();
     if (sizes.size() != kPartitions || !reader.has(name) ||
         std::cmp_not_equal(reader.shape_of(name).at(1), width))

@@ -5,6 +5,7 @@
 #include "fitmill/base/json.h"
 #include "fitmill/base/text.h"
 #include "fitmill/bundle/bundle.h"
+#include "fitmill/storage/transfer.h"
 
 namespace fitmill {
 namespace {
@@ -40,10 +41,17 @@ void BundleFiles::check_weights_against_name(const std::function<void()>& betwee
     throw Error("its weights do not match their checksum");
 }
 
-BundleFiles open_bundle(const std::filesystem::path& model) {
+std::optional<std::filesystem::path> find_bundle(const std::filesystem::path& folder) {
+  if (holds_bundle(folder)) return folder;
+  return holds_bundle(folder / kBestFolder) ? std::optional(folder / kBestFolder) : std::nullopt;
+}
+
+BundleFiles open_bundle(const std::filesystem::path& uri) {
+  // A mapping outlives the copy that it is of.
+  const LocalModel local(uri);
+  const std::filesystem::path& model = local.path();
   if (std::filesystem::is_regular_file(model)) return read_archive(model);
-  if (holds_bundle(model)) return read_folder(model);
-  if (holds_bundle(model / kBestFolder)) return read_folder(model / kBestFolder);
+  if (const auto folder = find_bundle(model)) return read_folder(*folder);
   if (!std::filesystem::exists(model)) throw Error("there is no such file or folder");
   throw Error("there is none in this folder")
       .with_hint(

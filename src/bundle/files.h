@@ -10,9 +10,8 @@
 
 namespace fitmill {
 
-inline constexpr int kFormatVersion = 2;
+inline constexpr int kFormatVersion = 3;
 inline constexpr const char* kWeightsStem = "weights";
-inline constexpr const char* kManifestName = "manifest.json";
 inline constexpr uint64_t kLargestManifest = uint64_t{256} << 20;
 
 /// The two files of a bundle.
@@ -37,8 +36,11 @@ void loading(const std::filesystem::path& model, const std::function<void()>& lo
 /// Writes the two files, and returns the name of the weights. It removes nothing.
 std::string write_bundle(const std::filesystem::path& folder, const Snapshot& model);
 
-/// Opens a model dir's best model, a bundle folder or an archive.
-BundleFiles open_bundle(const std::filesystem::path& model);
+/// The folder itself if it is a bundle, or else its best model, if it has one.
+std::optional<std::filesystem::path> find_bundle(const std::filesystem::path& folder);
+
+/// Opens a model dir's best model, a bundle folder or an archive, which may be remote.
+BundleFiles open_bundle(const std::filesystem::path& uri);
 
 /// A bundle as a tar.gz file. The same bundle always gives the same bytes.
 BundleFiles read_archive(const std::filesystem::path& path);

@@ -1,5 +1,7 @@
 #include "bundle/files.h"
 #include "fitmill/base/json.h"
+#include "fitmill/storage/transfer.h"
+#include "fitmill/storage/uri.h"
 
 namespace fitmill {
 namespace {
@@ -24,6 +26,14 @@ void migrate_from_format_1(nlohmann::json& manifest) {
   }
 }
 
+// Format 2 had no lists, vectors, times, crosses or libffm, and took text as it came.
+void migrate_from_format_2(nlohmann::json& manifest) {
+  nlohmann::json& encoding = manifest.at("encoding");
+  encoding["crosses"] = nlohmann::json::array();
+  encoding.at("schema").update({{"names_fields", false}, {"is_utf8", false}});
+  manifest["format"] = 3;
+}
+
 }  // namespace
 
 void to_json(nlohmann::json& json, const LearningCurve& curve) {
@@ -44,6 +54,7 @@ void BundleFiles::set_manifest(std::string text) {
   manifest_text = std::move(text);
   manifest = parse_json(manifest_text);
   if (manifest.at("format") == 1) migrate_from_format_1(manifest);
+  if (manifest["format"] == 2) migrate_from_format_2(manifest);
   if (manifest["format"] != kFormatVersion) throw later_format(manifest["format"], kFormatVersion);
 }
 
@@ -60,7 +71,17 @@ RunRecord BundleFiles::run() const {
 
 RunRecord read_run_record(const std::filesystem::path& model) {
   RunRecord run;
-  loading(model, [&] { run = open_bundle(model).run(); });
+  loading(model, [&] {
+    BundleFiles files;
+    // From a store, the weights would take long to fetch.
+    const LocalModel local(model, LocalModel::Part::kManifest);
+    if (const auto folder = find_bundle(local.path()); folder && is_remote(model.string())) {
+      files.set_manifest(File(*folder / kManifestName).read_all(kLargestManifest));
+    } else {
+      files = open_bundle(local.path());
+    }
+    run = files.run();
+  });
   return run;
 }
 

@@ -5,6 +5,7 @@
 #include "bundle/weights.h"
 #include "fitmill/base/json.h"
 #include "fitmill/base/settings.h"
+#include "fitmill/storage/transfer.h"
 
 namespace fitmill {
 namespace {
@@ -114,7 +115,7 @@ nlohmann::json Predictor::summary() const {
   const Encoding& encoding = encoder().encoding();
   auto features = nlohmann::json::array();
   for (const Feature& feature : encoding.features) {
-    features.push_back({{"name", feature.name}, {"role", feature.number ? "number" : "category"}});
+    features.push_back({{"name", feature.name}, {"role", name_of(feature.role())}});
   }
   const nlohmann::json& manifest = loaded_->files.manifest;
   return {{"model", loaded_->name},
@@ -124,7 +125,9 @@ nlohmann::json Predictor::summary() const {
           {"validation", manifest["validation"]},
           {"labels", manifest["encoding"]["labels"]},
           {"parent", manifest["parent"]},
+          {"input", encoding.schema.format()},
           {"features", features},
+          {"crosses", encoding.crosses},
           {"shape", encoding.array.shape},
           {"outputs", outputs()},
           {"sparse_fields", encoding.sparse_fields},
@@ -150,7 +153,8 @@ void Predictor::export_to(const std::filesystem::path& archive, Unfinished unfin
     throw Error(Location{archive}, "the name of an exported model ends in .tar.gz or .tgz");
   }
   (void)checked_weights_name();
-  write_archive(archive, loaded_->files);
+  write_to(archive,
+           [&](const std::filesystem::path& file) { write_archive(file, loaded_->files); });
 }
 
 }  // namespace fitmill

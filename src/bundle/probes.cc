@@ -1,5 +1,7 @@
 #include "bundle/probes.h"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "fitmill/base/json.h"
@@ -19,7 +21,7 @@ constexpr double kTolerance = 1e-3;
 std::vector<float> score(const Rows& cells, std::span<const Key> known_keys, const Encoder& encoder,
                          const Network& network) {
   Batch batch;
-  if (encoder.layout().is_ragged()) {
+  if (encoder.encoding().schema.is_sparse) {
     std::vector<SparseRow> rows(cells.size());
     for (size_t i = 0; i < rows.size(); ++i) rows[i] = {{i, 1}, {i + 1, 0.5}, {10 * i + 5, 3}};
     encode_sparse_rows(encoder, rows, {0, rows.size()}, batch);
@@ -51,8 +53,15 @@ std::vector<float> score(const Rows& cells, std::span<const Key> known_keys, con
 
 nlohmann::json make_probes(const Encoder& encoder, const Network& network) {
   Rows rows;
-  for (const char* const cell : {"", "0", "1.0", "-37.5"})
-    rows.emplace_back(encoder.encoding().features.size(), cell);
+  for (const std::string cell : {"", "0", "1.0", "-37.5"}) {
+    std::vector<std::string>& row = rows.emplace_back();
+    for (const Feature& feature : encoder.encoding().features) {
+      const size_t items = feature.vector ? feature.vector->means.size() : 3;
+      const bool is_single = cell.empty() || (!feature.vector && !feature.list);
+      row.push_back(is_single ? cell
+                              : fmt::format("[{}]", fmt::join(std::vector(items, cell), ",")));
+    }
+  }
   const std::vector<Key> keys = network.table.index().some_keys(32);
   const std::vector<float> scores = score(rows, keys, encoder, network);
 

@@ -10,7 +10,7 @@ target_link_libraries(fitmill-agent PRIVATE fitmill_cli fitmill_jobs)
 
 # What a program that submits jobs needs at run time.
 add_custom_target(fitmill-job-programs)
-add_dependencies(fitmill-job-programs fitmill-agent fitmill-guard)
+add_dependencies(fitmill-job-programs fitmill-agent fitmill-guard fitmill-modules)
 
 if(NOT FITMILL_ENGINE)
   return()

@@ -36,7 +36,9 @@ class Flags {
     option("MODEL", "", arguments_.model, "A model dir, a bundle folder or a model.tar.gz");
   }
 
-  void data(const char* help = "Files, folders or glob patterns") const {
+  void data(
+      const char* help =
+          "Files, folders or glob patterns, local, s3:// or gs://; - is standard input") const {
     app_.add_option("DATA", arguments_.data, help)->type_name("");
     shorthand("--label", "COL", "data.label");
     shorthand("--positive", "VALUE", "data.positive");
@@ -94,8 +96,11 @@ void add_predict(const Flags& flags, Arguments& arguments) {
   flags.repeatable("--keep", "COL", arguments.predicting.keep, "Copy this column to the output");
   flags.app().add_flag("--verbatim", arguments.predicting.verbatim,
                        "Put no ' before kept cells that look like formulas");
-  flags.option("-o,--output", "FILE", arguments.output,
-               "Write the CSV here, not to standard output");
+  flags.option("-o,--output", "FILE", arguments.output, "Write here, not to standard output");
+  flags.app()
+      .add_option("--format", arguments.output_format,
+                  "By default, what the output's name ends in, or else csv")
+      ->check(CLI::IsMember({"csv", "jsonl", "parquet"}));
   flags.plugin();
   add_script_flags(flags.app(), arguments.script);
   flags.app()
@@ -114,10 +119,12 @@ void add_export(const Flags& flags, Arguments& arguments) {
   flags.plugin();
 }
 
-void add_inspect(const Flags& flags, Arguments& /*arguments*/) {
+void add_inspect(const Flags& flags, Arguments& arguments) {
   flags.data("A model, or data as files, folders or glob patterns");
   flags.app().get_option("DATA")->required();
   flags.shorthand("--task", "TASK", "data.task");
+  flags.option("-o,--output", "FILE", arguments.output,
+               "Write the data's config here, not to standard output");
   flags.plugin();
   flags.json();
 }

@@ -4,12 +4,14 @@
 
 #include "cli/guard.h"
 #include "fitmill/base/file.h"
+#include "fitmill/base/json.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/signals.h"
 #include "fitmill/estimator/estimator.h"
 #include "fitmill/runtimes/predict_files.h"
 #include "fitmill/serve/server.h"
 #include "fitmill/storage/listing.h"
+#include "fitmill/storage/transfer.h"
 
 namespace fitmill::cli {
 namespace {
@@ -73,8 +75,13 @@ struct Scoring {
 };
 
 int print(const Arguments& arguments, const nlohmann::json& result, const std::string& for_people) {
-  fmt::println("{}", arguments.json ? result.dump() : for_people);
+  fmt::println("{}", arguments.json ? json_text(result) : for_people);
   return 0;
+}
+
+void save(const std::string& uri, const std::string& text) {
+  write_to(uri, [&](const std::filesystem::path& path) { write_file(path, text); });
+  log::info("Wrote {}", printable(uri));
 }
 
 // A job that trains as this call would.
@@ -84,6 +91,8 @@ jobs::JobSpec job_for(const Arguments& arguments, RunConfig config) {
     config.paths.valid = arguments.valid;
   if (!arguments.data.empty()) config.paths.train = arguments.data;
   if (config.paths.train.empty()) throw Error("no data was given");
+  if (std::ranges::count(config.paths.train, "-") + std::ranges::count(config.paths.valid, "-") > 0)
+    throw Error("a job cannot read standard input").with_hint("save it to a file first");
   jobs::JobSpec spec;
   const nlohmann::json defaults = RunConfig().settings().to_json();
   const nlohmann::json values = config.settings().to_json();
@@ -110,8 +119,8 @@ int run_train(const Arguments& arguments) {
   Estimator estimator =
       arguments.plugin.empty() ? Estimator(config) : Estimator(model_fn_of(arguments), config);
   if (arguments.only_check) {
-    list_files(config.paths.train);
-    if (!config.paths.valid.empty()) list_files(config.paths.valid);
+    list_data(config.paths.train, config.data);
+    if (!config.paths.valid.empty()) list_data(config.paths.valid, config.data);
     return 0;
   }
   const TrainReport report = estimator.train_and_evaluate(arguments.data, arguments.valid);
@@ -142,8 +151,7 @@ int run_evaluate(const Arguments& arguments) {
     text += "\n\n" + align_columns(tabulate(checks));
   }
   if (has_report) {
-    write_file(arguments.output, render_report(scoring.model, model, evaluation, checks));
-    log::info("Wrote {}", printable(arguments.output));
+    save(arguments.output, render_report(scoring.model, model, evaluation, checks));
   }
   print(arguments, result, text);
   const auto failed = std::ranges::find_if(checks, &Check::fails);
@@ -156,9 +164,12 @@ int run_evaluate(const Arguments& arguments) {
 int run_predict(const Arguments& arguments) {
   const Scoring scoring(arguments, &DataPaths::test);
   ModelSource source = arguments.script;
-  source.path = scoring.model;
+  const LocalModel local(scoring.model);
+  source.path = local.path();
+  const OutputFormat format = output_format_of(
+      arguments.output_format.empty() ? arguments.output : "." + arguments.output_format);
   const PredictOptions options{scoring.options(), arguments.predicting.keep,
-                               arguments.predicting.verbatim};
+                               arguments.predicting.verbatim, format};
   const bool is_own = is_bundle(source);
   // So that Ctrl-C leaves no unpacked model behind.
   std::optional<DeferredSignals> signals;
@@ -166,10 +177,10 @@ int run_predict(const Arguments& arguments) {
   const auto produce = [&](const TextSink& write) {
     if (is_own)
       return predict(Predictor(source.path, model_fn_of(arguments)), scoring.data, options, write);
-    return predict_files(
-        load_model(source, INFINITY), scoring.data,
-        {options.data, options.keep, options.verbatim, arguments.content_type, options.threads},
-        write);
+    return predict_files(load_model(source, INFINITY), scoring.data,
+                         {options.data, options.keep, options.verbatim, arguments.content_type,
+                          options.threads, format},
+                         write);
   };
   if (arguments.output.empty() || arguments.output == "-") {
     produce([](std::string_view text) { fmt::print("{}", text); });
@@ -193,7 +204,14 @@ int run_inspect(const Arguments& arguments) {
     const nlohmann::json summary = Predictor(arguments.data[0], model_fn_of(arguments)).summary();
     return print(arguments, summary, describe_model(summary));
   }
+  if (!arguments.output.empty()) refuse_to_replace(arguments.data, arguments.output);
   const DataReport report = inspect_data(arguments.data, config_of(arguments));
+  if (arguments.output.empty()) {
+    return print(arguments, report,
+                 fmt::format("{}\n\nThe config that `train` would use:\n{}", describe(report),
+                             trim(report.config)));
+  }
+  save(arguments.output, report.config);
   return print(arguments, report, describe(report));
 }
 

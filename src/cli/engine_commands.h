@@ -16,6 +16,7 @@ struct Arguments {
   std::string plugin;
   std::string baseline;
   std::string output;
+  std::string output_format;
   std::string config_file;
   std::vector<std::string> assignments;
   /// The values of the flags that stand for a setting, by key.

@@ -3,8 +3,10 @@
 #include <fmt/chrono.h>
 
 #include "fitmill/base/error.h"
+#include "fitmill/base/json.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
+#include "fitmill/storage/uri.h"
 
 namespace fitmill::cli {
 namespace {
@@ -50,7 +52,7 @@ void add_spec(Rows& rows, const jobs::JobSpec& spec) {
 }  // namespace
 
 void print_json(const nlohmann::json& value, int indent) {
-  fmt::println("{}", value.dump(indent, ' ', false, nlohmann::json::error_handler_t::replace));
+  fmt::println("{}", json_text(value, indent));
 }
 
 nlohmann::json as_json(const jobs::Job& job, const jobs::JobStatus& status) {
@@ -70,8 +72,11 @@ std::string describe(const jobs::Job& job, const jobs::JobStatus& status) {
     add_row(rows, "attempt", fmt::format("{} of {}", status.attempt, record.spec.retries + 1));
   add_results(rows, status);
   add_row(rows, "outputs", record.output_dir);
-  if (std::filesystem::exists(record.checkpoint_dir))
+  if (is_remote(record.spec.checkpoint_dir)) {
+    add_row(rows, "checkpoints", record.spec.checkpoint_dir);
+  } else if (std::filesystem::exists(record.checkpoint_dir)) {
     add_row(rows, "checkpoints", record.checkpoint_dir);
+  }
   add_row(rows, "job folder", record.folder);
   Rows spec;
   add_spec(spec, record.spec);

@@ -14,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Change the number with the file's layout, or with the way that text is cut or encoded.
-constexpr std::string_view kExtension = ".fitmill-rows-2";
+constexpr std::string_view kExtension = ".fitmill-rows-3";
 
 template <class BatchType, class Visit>
 void for_each_array(BatchType& batch, const Visit& visit) {

@@ -34,10 +34,15 @@ void Dataset::use_cache(const CacheOptions& options, bool will_recur) {
 }
 
 size_t Dataset::bytes_per_row() const {
-  if (!layout().is_ragged()) {
-    return layout().field_starts.back() * sizeof(Key) + (layout().numbers + 1) * sizeof(float);
-  }
+  const size_t regular =
+      encoder_.keys_per_row() * sizeof(Key) + (layout().numbers + 1) * sizeof(float);
+  if (!layout().is_ragged()) return regular;
   uint64_t text = 0;
+  if (source_.schema().is_table()) {
+    for (const Chunk& chunk : source_.chunks()) text += chunk.size;
+    // A list's item takes at least two bytes as text, and twelve as a key and a value.
+    return 2 * regular + 6 * text / (source_.row_count() + 1);
+  }
   for (const FileInfo& file : source_.files()) text += file.size;
   // An entry takes at least four bytes as text, and twelve as a key and a value.
   return 3 * text / (source_.row_count() + 1) + (layout().fields + 2) * sizeof(uint32_t);
@@ -49,6 +54,25 @@ void Dataset::read(size_t chunk, size_t thread, Batch& out) {
   encoder_.encode(rows, out);
   targets_.encode(rows, out);
   if (cache_) cache_->write(chunk, out);
+}
+
+bool sift_for(const Encoder& encoder, const Targets& targets, std::span<const std::string> others,
+              Source& source, ThreadPool& pool) {
+  std::vector<std::string> columns = encoder.encoding().feature_names();
+  columns.insert(columns.end(), others.begin(), others.end());
+  std::ranges::copy(targets.columns(), std::back_inserter(columns));
+  for (const Feature& feature : encoder.encoding().features) {
+    if (feature.list || feature.vector || source.type_of(feature.name) != CellType::kList) continue;
+    throw Error("column {} holds lists, and the model takes it for a {}", quote(feature.name),
+                name_of(feature.role()))
+        .with_hint("train with it in features.list or features.vector");
+  }
+  const auto encode = [&](const RawRows& rows) {
+    thread_local Batch batch;
+    encoder.encode(rows, batch);
+    targets.encode(rows, batch);
+  };
+  return source.sift(columns, encode, pool);
 }
 
 void Dataset::expect(size_t chunk, size_t thread) {

@@ -4,10 +4,10 @@
 #include <functional>
 #include <mutex>
 
-#include "data/timestamp.h"
 #include "fitmill/base/random.h"
 #include "fitmill/data/chunk_reader.h"
 #include "fitmill/features/keys.h"
+#include "fitmill/features/timestamp.h"
 
 namespace fitmill {
 namespace {
@@ -73,9 +73,7 @@ Holdout hold_out(const Source& source, const HoldoutOptions& options, uint64_t s
 
   const Ranker time_of = [&](const RawRows& rows, size_t row) {
     if (const auto time = parse_timestamp(rows.columns[0][row])) return *time;
-    throw Error(rows.locate(row), "column {}: expected a time, got {}", quote(column),
-                quote(rows.columns[0][row]))
-        .with_hint("a time is a number, or is written like 2026-12-31 or 2026-12-31T23:59:00Z");
+    throw not_a_time(rows.locate(row), column, rows.columns[0][row]);
   };
   const Ranker lot_of = [&, space = KeySpace("")](const RawRows& rows, size_t row) -> double {
     return derive_seed(seed, space.of_text(rows.columns[0][row])) >> 11;

@@ -23,7 +23,7 @@ void DataOptions::declare(Settings& settings) {
   settings.add("data.array", array,
                "The array of an npz file that holds the features, if that is not clear.");
   settings.add("data.format", format, "The format of text files. `csv` covers every delimiter.")
-      .one_of({"auto", "csv", "libsvm"});
+      .one_of({"auto", "csv", "libsvm", "libffm", "jsonl"});
   settings.add(
       "data.delimiter", delimiter,
       "One character, `tab` or `space`. `auto` tells tab, semicolon, comma and bar apart.");
@@ -40,6 +40,22 @@ void DataOptions::declare(Settings& settings) {
       .one_of({"auto", ".", ","});
   settings.add("data.null_values", null_values,
                "What marks a missing number or label, besides an empty cell.");
+  settings.add("data.encoding", encoding,
+               "The encoding of text files, such as `UTF-16` or `Windows-1252`.");
+  settings.add("data.partitions", partitions,
+               "Folder names such as the `hour` of `hour=1` that are to be features too.");
+  settings.add("data.max_bad_rows", max_bad_rows, "How many bad rows to leave out before stopping.")
+      .between(0, 1e6);
+  settings.add(
+      "data.rejects_file", rejects_file,
+      "Where those go. Empty means `fitmill-rejected.csv`, in the model dir when training.");
+  settings.add("data.min_rows", min_rows, "Stop at once if the data has fewer rows.");
+  settings.add("data.require_success", require_success,
+               "Stop at once unless each folder of data has a `_SUCCESS` file.");
+  settings
+      .add("data.max_expansion", max_expansion,
+           "How many times its size a file may unpack to, past the first 128 MiB.")
+      .between(1, 1e12);
 }
 
 void HoldoutOptions::declare(Settings& settings) {

@@ -18,6 +18,8 @@ constexpr size_t kSampleRows = 32768;
 constexpr size_t kMostSampledCells = size_t{8} << 20;
 constexpr size_t kRunRows = 32;
 constexpr size_t kLongestSampledCell = 200;
+constexpr size_t kWholeRows = 2048;
+constexpr size_t kMostWholeBytes = size_t{256} << 20;
 
 RowSet pick_rows(const RowSet& rows, size_t total, size_t columns, uint64_t seed) {
   // Telling unique values from rare ones takes a sample that grows as the root of the rows.
@@ -58,10 +60,35 @@ Labels survey_labels(const Source& source, const RowSet& rows, const LabelReques
 
 }  // namespace
 
+void SampledRows::add(const RawRows& raw, size_t row, size_t width) {
+  const bool is_whole = row_numbers_.size() % whole_stride_ == 0;
+  for (const TextColumn& column : raw.columns) {
+    const std::string_view cell = column[row];
+    if (is_whole || cell.size() <= kLongestSampledCell) {
+      cells_.add(cell);
+    } else {
+      cells_.add(fmt::format("{}~{:x}", cell.substr(0, 100), KeySpace("").of_text(cell)));
+    }
+  }
+  const auto values = raw.dense.subspan(row * width, width);
+  dense_.insert(dense_.end(), values.begin(), values.end());
+  if (entry_starts_.empty()) return;
+  const Range entries{raw.sparse.starts[row], raw.sparse.starts[row + 1]};
+  entry_starts_.push_back(entry_starts_.back() + entries.size());
+  if (raw.sparse.fields.empty() || entries.size() == 0) return;
+  fields_.push_back(std::ranges::max(raw.sparse.fields.subspan(entries.begin, entries.size())));
+}
+
 SampledRows::SampledRows(const Source& source, const RowSet& rows,
-                         std::span<const std::string> columns, uint64_t seed) {
+                         std::span<const std::string> columns, uint64_t seed, size_t left_out) {
   const size_t width = source.schema().shape.empty() ? 0 : size_of(source.schema().shape);
-  const RowSet picked = pick_rows(rows, source.row_count(), columns.size() + width, seed);
+  const RowSet picked =
+      pick_rows(rows, source.row_count(), columns.size() + left_out + width, seed);
+  size_t longest = 1;
+  for (const Chunk& chunk : source.chunks())
+    longest = std::max<size_t>(longest, chunk.size / chunk.row_count);
+  whole_stride_ = 1 + picked.count() / std::clamp<size_t>(kMostWholeBytes / longest, 1, kWholeRows);
+
   ChunkReader reader(source, columns, 1);
   if (source.schema().is_sparse) entry_starts_ = {0};
   for (const Chunk& chunk : source.chunks()) {
@@ -69,21 +96,8 @@ SampledRows::SampledRows(const Source& source, const RowSet& rows,
     const RawRows& raw = reader.read(chunk, 0);
     for (size_t row = 0; row < raw.count; ++row) {
       if (!picked.contains(chunk.first_row + row)) continue;
+      add(raw, row, width);
       row_numbers_.push_back(chunk.first_row + row);
-      for (const TextColumn& column : raw.columns) {
-        const std::string_view cell = column[row];
-        if (cell.size() <= kLongestSampledCell) {
-          cells_.add(cell);
-        } else {
-          cells_.add(fmt::format("{}~{:x}", cell.substr(0, 100), KeySpace("").of_text(cell)));
-        }
-      }
-      const auto values = raw.dense.subspan(row * width, width);
-      dense_.insert(dense_.end(), values.begin(), values.end());
-      if (!entry_starts_.empty()) {
-        entry_starts_.push_back(entry_starts_.back() + raw.sparse.starts[row + 1] -
-                                raw.sparse.starts[row]);
-      }
     }
   }
 
@@ -91,6 +105,7 @@ SampledRows::SampledRows(const Source& source, const RowSet& rows,
   for (size_t i = 0; i < columns.size(); ++i)
     rows_.columns.push_back(cells_.column(i, columns.size()));
   rows_.sparse.starts = entry_starts_;
+  rows_.sparse.fields = fields_;
   rows_.dense = dense_;
   rows_.locate = [this, &source](size_t row) { return source.locate(row_numbers_[row]); };
 }
@@ -102,7 +117,8 @@ Targets find_targets(const Source& source, const RowSet& rows, const DataOptions
   for (size_t head = 0; head < options.label.size(); ++head) {
     const LabelRequest request{own_name(source, options.label[head]),
                                task_named(one_or_each(options.task, head)),
-                               one_or_each(options.positive, head), !source.schema().shape.empty()};
+                               one_or_each(options.positive, head), !source.schema().shape.empty(),
+                               options.max_bad_rows > 0};
     if (std::ranges::count(targets.columns(), request.column) > 0)
       throw Error("column {} is named twice, as a label or the weight", quote(request.column));
     const bool is_listed =

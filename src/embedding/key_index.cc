@@ -53,6 +53,16 @@ void KeyIndex::insert(uint64_t key, uint32_t number) {
   bucket.entries[bucket.used++] = number + 1;
 }
 
+std::vector<uint64_t> KeyIndex::take_keys(size_t partition, size_t count) {
+  std::vector<uint64_t> keys(count);
+  auto* const buckets = reinterpret_cast<Bucket*>(storage_.bytes().data());
+  for (Bucket& bucket : std::span(buckets + partition * (mask_ + 1), mask_ + 1)) {
+    for (size_t i = 0; i < bucket.used; ++i) keys.at(bucket.entries[i] - 1) = bucket.keys[i];
+    bucket = {};
+  }
+  return keys;
+}
+
 void KeyIndex::reserve(size_t keys, ThreadPool& pool) {
   const size_t size = mask_ + 1;
   if (keys <= size * kMostKeysPerBucket) return;

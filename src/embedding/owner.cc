@@ -16,12 +16,14 @@ constexpr uint32_t kFirstShard = 2;
 
 }  // namespace
 
-void reserve_rows(Table& table, std::span<const ShardRows> shards, ThreadPool& pool) {
+size_t reserve_rows(Table& table, std::span<const ShardRows> shards, ThreadPool& pool) {
   std::array<size_t, kPartitions> most_new{};
   for (const ShardRows& shard : shards) {
     for (size_t p = 0; p < kPartitions; ++p) most_new[p] += shard.keys->range_of({p, p + 1}).size();
   }
+  const size_t evicted = table.evict_for(most_new, pool);
   table.reserve(most_new, pool);
+  return evicted;
 }
 
 void Owner::fetch(Table& table, std::span<const ShardRows> shards) {
@@ -91,10 +93,10 @@ void Owner::merge(size_t partition, std::span<const ShardRows> shards, const Key
   terms_.resize(count);
 }
 
-void Owner::update(Table& table, std::span<const ShardRows> shards,
-                   const kernels::UpdateRule& rule) {
+void Owner::update(Table& table, std::span<const ShardRows> shards, const kernels::UpdateRule& rule,
+                   const KeyCounts* counts) {
   zeros_.resize(table.width(), 0.0F);
-  create_new_rows(table);
+  create_new_rows(table, counts);
   sum_extra_terms(table, shards);
 
   std::vector<std::vector<const float*>> sources(table.embeddings().size());
@@ -105,9 +107,10 @@ void Owner::update(Table& table, std::span<const ShardRows> shards,
     columns.push_back({table.embeddings()[e].width, sources[e]});
   }
   kernels::update_rows(rule, rows_, terms_.data(), columns);
+  table.mark_used(rows_, rule.step);
 }
 
-void Owner::create_new_rows(Table& table) {
+void Owner::create_new_rows(Table& table, const KeyCounts* counts) {
   new_rows_.resize(rows_.size());
   size_t count = 0;
   for (uint32_t i = 0; i < rows_.size(); ++i) {
@@ -116,7 +119,11 @@ void Owner::create_new_rows(Table& table) {
   }
   new_rows_.resize(count);
   for (const uint32_t i : new_rows_) table.index().prefetch(keys_[i]);
-  for (const uint32_t i : new_rows_) rows_[i] = table.create(keys_[i]);
+  discarded_.assign(table.stride(), 0.0F);
+  for (const uint32_t i : new_rows_) {
+    const bool is_admitted = counts == nullptr || counts->admits(keys_[i]);
+    rows_[i] = is_admitted ? table.create(keys_[i]) : discarded_.data();
+  }
 }
 
 // Two terms sum alike in any order. With more, absent ones are zeros at their places in the tree.

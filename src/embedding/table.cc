@@ -18,14 +18,20 @@ constexpr size_t kSlabFloats = size_t{1} << 16;
 }  // namespace
 
 Table::Table(std::vector<EmbeddingSpec> embeddings, size_t state_count, uint64_t seed,
-             std::optional<kernels::UpdateRule> decay)
+             std::optional<kernels::UpdateRule> decay, uint64_t most_bytes)
     : embeddings_(std::move(embeddings)),
       seed_(seed),
       decay_(decay),
       arena_(std::make_unique<Arena>()) {
   for (const EmbeddingSpec& embedding : embeddings_) width_ += embedding.width;
-  stride_ = width_ * (1 + state_count) + (decay_ ? 1 : 0);
+  stride_ = width_ * (1 + state_count) + (decay_ ? 1 : 0) + (most_bytes > 0 ? 1 : 0);
   slab_shift_ = std::bit_width(kSlabFloats / std::max<size_t>(2 * stride_, 1));
+  if (most_bytes == 0) return;
+  const size_t row_bytes = stride_ * sizeof(float) + KeyIndex::kMostBytesPerKey;
+  const size_t rows = std::max<size_t>(1, most_bytes / kPartitions / row_bytes);
+  // Memory comes in whole slabs.
+  slab_shift_ = std::min<int>(slab_shift_, std::bit_width(rows / 32));
+  most_rows_ = rows >> slab_shift_ << slab_shift_;
 }
 
 Table::Table(std::vector<EmbeddingSpec> embeddings, std::span<const std::byte> index,
@@ -73,6 +79,7 @@ std::vector<kernels::In> Table::slabs_of(size_t partition) const {
   std::vector<kernels::In> slabs;
   size_t left = size_of(partition);
   for (const float* const slab : partitions_[partition].slabs) {
+    if (left == 0) break;
     left -= slabs.emplace_back(slab, std::min(left, slab_rows()), stride_, stride_).count;
   }
   return slabs;
@@ -83,8 +90,8 @@ void Table::reserve(const std::array<size_t, kPartitions>& more, ThreadPool& poo
   size_t new_slabs = 0;
   for (size_t p = 0; p < kPartitions; ++p) {
     most = std::max(most, size_of(p) + more[p]);
-    new_slabs +=
-        ((size_of(p) + more[p] + slab_rows() - 1) >> slab_shift_) - partitions_[p].slabs.size();
+    const size_t slabs = divide_up(size_of(p) + more[p], slab_rows());
+    new_slabs += slabs - std::min(slabs, partitions_[p].slabs.size());
   }
   index_.reserve(most, pool);
   arena_->prepare(new_slabs * slab_rows() * stride_ * sizeof(float), pool);
@@ -131,7 +138,7 @@ void Table::read(std::span<const float* const> rows, std::span<const kernels::Ou
 }
 
 float* Table::add_row(Partition& partition) {
-  if (partition.size % slab_rows() == 0) {
+  if (partition.size == partition.slabs.size() << slab_shift_) {
     std::byte* const slab = arena_->allocate(slab_rows() * stride_ * sizeof(float));
     partition.slabs.push_back(reinterpret_cast<float*>(slab));
   }
@@ -142,7 +149,7 @@ float* Table::create(uint64_t key) {
   Partition& partition = partitions_[partition_of(key)];
   index_.insert(key, partition.size);
   float* const row = add_row(partition);
-  if (decay_) row[stride_ - 1] = clock_;
+  if (decay_) row[stamp_columns().begin] = clock_;
   prefetch<Access::kWrite>(row + 2 * stride_, stride_ * sizeof(float));
   size_t column = 0;
   for (const auto [width, deviation] : embeddings_) {

@@ -91,6 +91,18 @@ void TrainOptions::declare(Settings& settings) {
                "Whether to start anew in a model dir that holds a run, and replace its model.");
 }
 
+void TableOptions::declare(Settings& settings) {
+  settings
+      .add("table.min_count", min_count,
+           "A key gets a row only if the training rows have it this many times.")
+      .between(1, 1e9);
+  settings
+      .add("table.max_megabytes", max_megabytes,
+           "The most memory for the table and its optimizer state. The stalest rows make way. 0 "
+           "means no limit.")
+      .between(0, 1e9);
+}
+
 void ValidationOptions::declare_schedule(Settings& settings) {
   settings.add("valid.metric", metric,
                "The metric that picks the best model, and that stopping and plateaus watch.");
@@ -101,6 +113,12 @@ void ValidationOptions::declare_schedule(Settings& settings) {
                "Stop after this many validations with no gain. 0 chooses by the number of rows, or "
                "never stops a cosine schedule.");
   settings.add("valid.min_steps", min_steps, "Do not stop early before this step.");
+}
+
+std::vector<std::string> EvalOptions::columns() const {
+  std::vector<std::string> names = slices;
+  if (!group_column.empty()) names.push_back(group_column);
+  return names;
 }
 
 void EvalOptions::declare(Settings& settings) {
@@ -137,6 +155,7 @@ Settings RunConfig::settings() {
   features.declare(settings);
   model.declare(settings);
   settings.add_params(params);
+  table.declare(settings);
   optimizer.declare(settings);
   settings.add("train.model_dir", model_dir, "Where to keep the model and its checkpoints.");
   train.declare(settings);

@@ -50,6 +50,7 @@ void to_json(nlohmann::json& json, const Evaluation& evaluation) {
   json = static_cast<const Metrics&>(evaluation);
   for (const auto& [column, value, metrics] : evaluation.slices)
     json["slices"][column][is_utf8(value) ? value : printable(value)] = metrics;
+  json["files"] = evaluation.files;
 }
 
 std::string describe(const Evaluation& evaluation) {

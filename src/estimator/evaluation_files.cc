@@ -22,7 +22,7 @@ std::vector<Outcomes> EvaluationRows::score(const Network& network, const std::s
   const auto groups = group_chunks(dataset_.source(), rows_);
   std::vector<ChunkScorer> scorers(pool_.size());
   std::vector<Outcomes> all = network.heads.no_outcomes();
-  unseen_.assign(network.layout.is_ragged() ? 0 : network.layout.field_starts.back(), 0);
+  unseen_.assign(network.layout.field_names.size(), 0);
   std::vector unseen_by_thread(pool_.size(), unseen_);
   std::optional<Progress> progress;
   if (!title.empty()) progress.emplace(title, dataset_.source().row_count());
@@ -53,14 +53,30 @@ std::vector<Outcomes> EvaluationRows::score(const Network& network, const std::s
   return all;
 }
 
+namespace {
+
+ColumnFilter columns_for(const Encoding& encoding, const DataOptions& options,
+                         std::span<const std::string> others) {
+  std::vector<std::string> names = encoding.feature_names();
+  names.insert(names.end(), others.begin(), others.end());
+  std::ranges::copy(encoding.targets.columns(), std::back_inserter(names));
+  std::ranges::copy(options.label, std::back_inserter(names));
+  names.push_back(options.weight);
+  return only_columns(names);
+}
+
+}  // namespace
+
 EvaluationFiles::EvaluationFiles(std::vector<FileInfo> files, const DataOptions& options,
-                                 const Encoder& encoder, ThreadPool& pool)
+                                 const Encoder& encoder, std::span<const std::string> others,
+                                 ThreadPool& pool)
     : source_(std::move(files), options_like_training(options, encoder.encoding()),
-              &encoder.encoding(), pool),
+              &encoder.encoding(), pool, columns_for(encoder.encoding(), options, others)),
       dataset_(source_, encoder,
                targets_in(source_, options_like_training(options, encoder.encoding()),
                           encoder.encoding()),
                pool.size()) {
+  sift_for(encoder, dataset_.targets(), others, source_, pool);
   source_.require_rows();
 }
 

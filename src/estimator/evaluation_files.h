@@ -33,8 +33,9 @@ class EvaluationRows final : public EvaluationData {
 /// Labelled files that a model was not trained on. The encoder and the pool must outlive this.
 class EvaluationFiles {
  public:
+  /// `others` are the columns that will be read besides the model's.
   EvaluationFiles(std::vector<FileInfo> files, const DataOptions& options, const Encoder& encoder,
-                  ThreadPool& pool);
+                  std::span<const std::string> others, ThreadPool& pool);
 
   [[nodiscard]] const Source& source() const { return source_; }
   [[nodiscard]] Dataset& dataset() { return dataset_; }

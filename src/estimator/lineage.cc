@@ -8,6 +8,7 @@
 #include "estimator/model_dir.h"
 #include "fitmill/base/checksum.h"
 #include "fitmill/base/log.h"
+#include "fitmill/storage/uri.h"
 
 namespace fitmill {
 namespace {
@@ -22,6 +23,10 @@ constexpr Patterns kIncidental{"cache.*",
                                "data.train",
                                "data.valid",
                                "data.test",
+                               "data.rejects_file",
+                               "data.min_rows",
+                               "data.require_success",
+                               "data.max_expansion",
                                "train.model_dir",
                                "train.threads",
                                "train.overwrite",
@@ -31,9 +36,8 @@ constexpr Patterns kIncidental{"cache.*",
                                "train.iterations_per_loop"};
 constexpr Patterns kBudget{"train.epochs", "train.max_steps", "train.steps", "valid.patience",
                            "valid.min_steps"};
-constexpr Patterns kInherited{
-    "data.*",           "features.*",         "model.*", "params.*", "optimizer.*",
-    "train.batch_size", "train.negative_rate"};
+constexpr Patterns kInherited{"data.*",  "features.*",  "model.*",          "params.*",
+                              "table.*", "optimizer.*", "train.batch_size", "train.negative_rate"};
 // These follow from each other, so `inherit_rates` sets them once all else is known.
 constexpr Patterns kRates{"optimizer.*learning_rate", "model.embedding_decay"};
 constexpr Patterns kForm{"features.*", "model.*"};
@@ -161,14 +165,16 @@ void RunConfig::start_from(const fs::path& parent) {
   train.warm_start = parent;
 }
 
-Predictor load_parent(const RunConfig& config, const ModelFn& model_fn) {
+Predictor load_parent(const RunConfig& config, const fs::path& copy, const ModelFn& model_fn) {
   const fs::path path = config.train.warm_start;
-  const fs::path relative = fs::weakly_canonical(path).lexically_relative(
-      fs::weakly_canonical(fs::absolute(config.model_dir)));
+  const auto resolved = [](const std::string& uri) {
+    return is_remote(uri) ? fs::path(uri) : fs::weakly_canonical(fs::absolute(plain_path(uri)));
+  };
+  const fs::path relative = resolved(path).lexically_relative(resolved(config.model_dir));
   if (!relative.empty() && *relative.begin() != "..")
     throw Error(Location{path}, "a warm start writes a new model dir")
         .with_hint("choose a --model-dir that does not hold this model");
-  Predictor parent(path, model_fn);
+  Predictor parent(copy, model_fn);
   const nlohmann::json old = only(completed(parent.run().settings), kForm);
   const std::string changes =
       list_changes(without(only(model_settings(config), kForm), kRegularisers), old, old);
@@ -198,9 +204,11 @@ void inherit_rates(const RunRecord& parent, RunConfig& config) {
         old.optimizer.table_learning_rate * (optimizer.learning_rate / old.optimizer.learning_rate);
 }
 
-std::optional<Checkpoint> find_parent_state(const RunConfig& config, const RunRecord& parent) {
+std::optional<Checkpoint> find_parent_state(const RunConfig& config, const fs::path& path,
+                                            const RunRecord& parent) {
   if (parent.settings.at("optimizer.name") != config.optimizer.name) return std::nullopt;
-  const fs::path path = config.train.warm_start;
+  // Eviction moves rows, so that another step's state would be given to the wrong ones.
+  const bool evicts = parent.settings.value("table.max_megabytes", 0.0) > 0;
   std::vector<std::pair<uint64_t, fs::path>> candidates{{0, path}};
   // The model may be named by its model dir, or by a folder within that.
   for (const fs::path& model_dir : {path, path / "..", path / "../../.."}) {
@@ -211,7 +219,9 @@ std::optional<Checkpoint> find_parent_state(const RunConfig& config, const RunRe
   }
   std::ranges::sort(candidates);
   for (const auto& [rank, folder] : candidates) {
-    if (!find_damage(folder) && read_run_record(folder).run_id == parent.run_id)
+    if (find_damage(folder)) continue;
+    const RunRecord record = read_run_record(folder);
+    if (record.run_id == parent.run_id && (!evicts || record.step == parent.step))
       return Checkpoint(folder);
   }
   return std::nullopt;

@@ -38,14 +38,18 @@ void resume_settings(const RunIdentity& earlier, RunConfig& config);
 void check_same_inputs(const RunIdentity& earlier, const RunIdentity& now,
                        const std::filesystem::path& model_dir);
 
-/// Loads `train.warm_start`. Throws if `config` would change its form or its encoding.
-Predictor load_parent(const RunConfig& config, const ModelFn& model_fn);
+/// Loads `train.warm_start` from its local `copy`. Throws if `config` would change its form or its
+/// encoding.
+Predictor load_parent(const RunConfig& config, const std::filesystem::path& copy,
+                      const ModelFn& model_fn);
 
 /// Gives the rates that `config` leaves open the parent's values, keeping the table's in
 /// proportion.
 void inherit_rates(const RunRecord& parent, RunConfig& config);
 
-/// The checkpoint of the parent's run that is nearest to it, if that has the optimizer of `config`.
-std::optional<Checkpoint> find_parent_state(const RunConfig& config, const RunRecord& parent);
+/// The checkpoint nearest to the parent, which is at `path`, if that has the optimizer of `config`.
+std::optional<Checkpoint> find_parent_state(const RunConfig& config,
+                                            const std::filesystem::path& path,
+                                            const RunRecord& parent);
 
 }  // namespace fitmill

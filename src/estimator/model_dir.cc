@@ -6,13 +6,13 @@
 #include "estimator/hooks/event_file.h"
 #include "fitmill/base/json.h"
 #include "fitmill/base/log.h"
+#include "fitmill/storage/uri.h"
 
 namespace fitmill {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kRunName = "run.json";
 constexpr uint64_t kLargestRunFile = uint64_t{1} << 30;
 
 }  // namespace
@@ -22,33 +22,31 @@ Error holds_another_run(const fs::path& model_dir, std::string_view reason) {
       .with_hint("choose another --model-dir, or add --overwrite to replace its model");
 }
 
-ModelDir::ModelDir(fs::path path) : path_(std::move(path)) {
+ModelDir::ModelDir(const std::string& uri)
+    : uri_(uri), path_(is_remote(uri) ? remote_.emplace(uri).path() : fs::path(plain_path(uri))) {
   if (path_.empty()) throw Error("--model-dir is required");
-  if (path_.string().find("://") != std::string::npos)
-    throw Error(Location{path_}, "only local paths can be written")
-        .with_hint("choose another --model-dir");
   if (holds_bundle(path_)) {
-    throw Error(Location{path_}, "this folder is a bundle, and cannot be a model dir")
+    throw Error(Location{uri_}, "this folder is a bundle, and cannot be a model dir")
         .with_hint("choose another --model-dir");
   }
-  if (fs::is_directory(path_)) lock();
+  if (!remote_ && fs::is_directory(path_)) lock();
 }
 
 void ModelDir::lock() {
   if (!lock_.emplace(path_ / ".lock", O_RDWR | O_CREAT).try_lock()) {
-    throw Error(Location{path_}, "another run is using this model dir")
+    throw Error(Location{uri_}, "another run is using this model dir")
         .with_hint("choose another --model-dir");
   }
 }
 
 nlohmann::json ModelDir::earlier_run() const {
   if (!holds_bundle(best()) && checkpoints().steps().empty()) return nullptr;
-  if (!fs::exists(path_ / kRunName)) throw holds_another_run(path_, "");
+  if (!fs::exists(path_ / kRunName)) throw holds_another_run(uri_, "");
   try {
     if (const auto run = read_checked_json(path_ / kRunName, "run", kLargestRunFile)) return *run;
   } catch (const nlohmann::json::exception&) {  // NOLINT(bugprone-empty-catch): reported below.
   }
-  throw holds_another_run(path_, fmt::format(", whose {} is damaged", kRunName));
+  throw holds_another_run(uri_, fmt::format(", whose {} is damaged", kRunName));
 }
 
 std::optional<Checkpoint> ModelDir::newest_checkpoint() const {
@@ -62,29 +60,42 @@ std::optional<Checkpoint> ModelDir::newest_checkpoint() const {
     log::warn(
         "the checkpoint of step {} is damaged ({}). It is now {}, and the run falls back to what "
         "came before.",
-        with_commas(step), *damage, printable(aside.string()));
+        with_commas(step), *damage, printable(uri_of(aside)));
   }
   return std::nullopt;
 }
 
 void ModelDir::begin(const nlohmann::json& run, bool is_new) {
-  if (!lock_) {
+  if (!lock_ && !remote_) {
     make_folder(path_);
     lock();
-    if (!earlier_run().is_null()) throw holds_another_run(path_, "");
+    if (!earlier_run().is_null()) throw holds_another_run(uri_, "");
   }
-  const std::array folders{checkpoints(), exports("latest"), exports("best"), exports("final")};
+  std::vector folders{checkpoints()};
+  for (const char* const kind : kExportKinds) folders.push_back(exports(kind));
   for (const NumberedFolders& numbered : folders) {
     // tf.estimator, for one, has folders of these names, which a run would go on to prune.
     if (!fs::exists(path_ / kRunName) && !numbered.steps().empty())
-      throw Error(Location{numbered.parent}, "this folder holds what another program saved")
+      throw Error(Location{uri_of(numbered.parent)}, "this folder holds what another program saved")
           .with_hint("choose another --model-dir");
   }
   remove_drafts(path_);
   for (const NumberedFolders& numbered : folders) numbered.prune(is_new ? 0 : SIZE_MAX);
+  if (remote_) remote_->claim();
   if (!is_new) return;
   remove_event_files(summaries());
+  // The last run's checkpoints must be gone before they could pass for this one's.
+  publish();
   write_checked_json(path_ / kRunName, "run", run);
+  publish();
+}
+
+void ModelDir::publish() {
+  if (remote_) remote_->publish();
+}
+
+std::string ModelDir::uri_of(const fs::path& path) const {
+  return remote_ ? below(uri_, path.lexically_relative(path_).string()) : path.string();
 }
 
 std::optional<RunRecord> ModelDir::best_of(const std::string& run_id) const try {
@@ -103,7 +114,7 @@ std::string ModelDir::describe_results(const std::string& run_id) const {
   }
   if (const auto steps = checkpoints().steps(); !steps.empty())
     text += fmt::format(" Its last checkpoint is {}.",
-                        printable(checkpoints().path_of(steps[0]).string()));
+                        printable(uri_of(checkpoints().path_of(steps[0]))));
   return text;
 }
 

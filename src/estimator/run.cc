@@ -50,10 +50,21 @@ TrainReport TrainingRun::train() {
     progress_.is_call_finished = true;
     if (config().train.keep_checkpoints > 0)
       update_checkpoint(parts_.model_dir.checkpoints().path_of(step()), progress_);
+    parts_.model_dir.publish();
   } catch (const std::exception&) {
-    log::info("The run stopped after step {}. {}", with_commas(step()),
-              parts_.model_dir.describe_results(record_.run_id));
+    std::string results = parts_.model_dir.describe_results(record_.run_id);
+    try {
+      parts_.model_dir.publish();
+    } catch (const Error&) {
+      results = "What it had uploaded before is whole.";
+    }
+    log::info("The run stopped after step {}. {}", with_commas(step()), results);
     throw;
+  }
+  const uint64_t evicted = parts_.trainer.counters().evicted;
+  if (evicted > 0) {
+    log::info("To stay within table.max_megabytes, {} stale rows were evicted. {} are left.",
+              with_commas(evicted), with_commas(network().table.size()));
   }
   return {.training_rows = parts_.data.facts().rows,
           .validation_rows = has_validation() ? parts_.validation->row_count() : 0,
@@ -63,7 +74,8 @@ TrainReport TrainingRun::train() {
           .first_step = first_step,
           .stopped_early = progress_.was_stopped && step() < last_step_,
           .checkpoint_seconds = checkpoint_seconds_,
-          .best = read_run_record(parts_.model_dir.best())};
+          .best = read_run_record(parts_.model_dir.best()),
+          .evicted_rows = evicted};
 }
 
 void TrainingRun::run_loop() {
@@ -73,6 +85,7 @@ void TrainingRun::run_loop() {
   if (steps_per_epoch_ > 0) end_loop_by(round_up(step() + 1, steps_per_epoch_));
   if (has_validation()) end_loop_by(validation_step);
   for (const auto& hook : hooks_) hook->before_loop(*this);
+  if (std::exchange(has_unpublished_model_, false)) parts_.model_dir.publish();
   if (is_over()) return;
 
   take_steps();
@@ -110,9 +123,9 @@ void TrainingRun::validate() {
   const std::vector<uint64_t> unseen = parts_.validation->unseen();
   const std::vector<Feature>& features = encoder.encoding().features;
   for (size_t i = 0; i < features.size() && !unseen.empty(); ++i) {
-    if (!features[i].number)
+    if (features[i].has_open_values())
       metrics.unseen[features[i].name] =
-          static_cast<double>(unseen[encoder.first_key_of(i)]) / metrics.rows;
+          static_cast<double>(unseen[encoder.field_of(i)]) / metrics.rows;
   }
   const std::string& metric = config().valid.metric;
   const double score = badness(metric, metrics[metric]);
@@ -142,6 +155,7 @@ Snapshot TrainingRun::snapshot() const {
 void TrainingRun::save_model(const std::filesystem::path& folder) {
   const std::filesystem::path weights = save_bundle(folder, snapshot());
   if (!std::filesystem::exists(saved_weights_)) saved_weights_ = weights;
+  has_unpublished_model_ = true;
 }
 
 void TrainingRun::checkpoint_if_wanted() {
@@ -154,13 +168,17 @@ void TrainingRun::checkpoint_if_wanted() {
   });
   const NumberedFolders folders = parts_.model_dir.checkpoints();
   const std::filesystem::path folder = folders.path_of(step());
-  if (std::filesystem::exists(folder)) return update_checkpoint(folder, progress_);
+  if (std::filesystem::exists(folder)) {
+    update_checkpoint(folder, progress_);
+    return parts_.model_dir.publish();
+  }
   std::string weights;
   folders.add(step(), config().train.keep_checkpoints, [&](const std::filesystem::path& draft) {
     weights =
         save_checkpoint(draft, snapshot(), parts_.trainer.dense_state(), progress_, parts_.pool);
   });
   saved_weights_ = folder / weights;
+  parts_.model_dir.publish();
   checkpoint_seconds_ += clock.seconds();
 }
 

@@ -44,7 +44,7 @@ class TrainingRun final : public Run {
     /// May be null.
     EvaluationData* validation;
     Trainer& trainer;
-    const ModelDir& model_dir;
+    ModelDir& model_dir;
     ThreadPool& pool;
   };
 
@@ -98,6 +98,7 @@ class TrainingRun final : public Run {
   Rates rates_;
   bool has_run_dry_ = false;
   bool is_checkpoint_wanted_ = false;
+  bool has_unpublished_model_ = false;
   double checkpoint_seconds_ = 0;
 };
 

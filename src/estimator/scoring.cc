@@ -5,13 +5,14 @@
 #include <algorithm>
 
 #include "estimator/chunk_scorer.h"
-#include "estimator/csv_output.h"
 #include "estimator/evaluation_files.h"
 #include "estimator/measure.h"
+#include "estimator/prediction_table.h"
 #include "estimator/survey.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/progress.h"
 #include "fitmill/data/column_keys.h"
+#include "fitmill/storage/transfer.h"
 
 namespace fitmill {
 namespace {
@@ -43,10 +44,12 @@ void warn_of_unseen_values(const Source& source, const Encoder& encoder, const T
 
   std::vector<std::string> names;
   for (size_t feature = 0; feature < features.size() && batch.rows >= kFewestRows; ++feature) {
-    if (features[feature].number) continue;
+    if (!features[feature].has_open_values()) continue;
     size_t seen = 0;
-    for (size_t i = encoder.first_key_of(feature); i < rows.size(); i += rows.size() / batch.rows) {
-      seen += rows[i] != nullptr ? 1 : 0;
+    for (size_t row = 0; row < batch.rows; ++row) {
+      seen += rows[start_of_bag(encoder.layout(), batch, row, encoder.field_of(feature))] != nullptr
+                  ? 1
+                  : 0;
     }
     if (seen == 0) names.push_back(features[feature].name);
   }
@@ -75,46 +78,74 @@ std::vector<Slice> measure_slices(const Predictor& model, std::span<const Outcom
   return slices;
 }
 
-// Scores every row. `convert(kept cells, predictions)` runs on any thread for a few hundred rows,
-// and `consume` gets its results in order. Returns how many rows there were.
-template <class Convert, class Consume>
-uint64_t score_files(const Predictor& model, const std::vector<std::string>& data,
-                     const ScoringOptions& options, std::span<const std::string> keep,
-                     const Convert& convert, const Consume& consume) {
-  ThreadPool pool(options.threads);
-  const Encoder encoder(encoding_for(model, options.data));
-  const Source source(list_files(data), options_like_training(options.data, encoder.encoding()),
-                      &encoder.encoding(), pool);
-  std::vector<std::string> columns = encoder.encoding().feature_names();
-  columns.insert(columns.end(), keep.begin(), keep.end());
-  ChunkReader reader(source, columns, pool.size());
-  warn_of_unseen_values(source, encoder, model.network().table);
+// Files that need no labels.
+class Unlabelled {
+ public:
+  Unlabelled(const Predictor& model, const std::vector<std::string>& data,
+             const ScoringOptions& options, std::span<const std::string> keep)
+      : network_(model.network()),
+        pool_(options.threads),
+        encoder_(encoding_for(model, options.data)),
+        kept_count_(keep.size()),
+        columns_(features_then(keep)),
+        source_(list_data(data, options.data),
+                options_like_training(options.data, encoder_.encoding()), &encoder_.encoding(),
+                pool_, only_columns(columns_)) {
+    sift_for(encoder_, {}, keep, source_, pool_);
+    if (options.data.min_rows > 0) source_.require_rows(options.data.min_rows);
+    write_rejections(std::array{&std::as_const(source_)}, options.data);
+    if (!source_.rejections().empty() && keep.empty())
+      log::warn("the predictions do not line up with the input's rows; add --keep with an id");
+  }
 
-  const auto groups = group_chunks(source, RowSet::all(source.row_count()));
-  std::vector<ChunkScorer> scorers(pool.size());
-  Progress progress("predicting", source.row_count());
-  for_each_wave(groups.size(), pool, [&](Range wave) {
-    std::vector<std::invoke_result_t<Convert, const TextTable&, std::span<const float>>> results(
-        wave.size());
-    pool.run(wave.size(), [&](size_t task, size_t thread) {
-      ChunkScorer& scorer = scorers[thread];
-      TextTable kept;
-      for (const size_t chunk : groups[wave.begin + task]) {
-        const RawRows& rows = reader.read(source.chunks()[chunk], thread);
-        encoder.encode(rows, scorer.next_chunk());
-        for (size_t row = 0; row < rows.count; ++row) {
-          scorer.include(row);
-          for (const TextColumn& column : std::span(rows.columns).last(keep.size()))
-            kept.add(column[row]);
-        }
-      }
-      results[task] = convert(kept, scorer.score(model.network()));
+  [[nodiscard]] const Source& source() const { return source_; }
+
+  /// `convert(kept cells, predictions)` runs on any thread for a few hundred rows, and returns what
+  /// is then called in the rows' order.
+  void score(
+      const std::function<TableWriter::Commit(const TextTable&, std::span<const float>)>& convert) {
+    ChunkReader reader(source_, columns_, pool_.size());
+    warn_of_unseen_values(source_, encoder_, network_.table);
+    const auto groups = group_chunks(source_, RowSet::all(source_.row_count()));
+    std::vector<ChunkScorer> scorers(pool_.size());
+    Progress progress("predicting", source_.row_count());
+    for_each_wave(groups.size(), pool_, [&](Range wave) {
+      std::vector<TableWriter::Commit> commits(wave.size());
+      pool_.run(wave.size(), [&](size_t task, size_t thread) {
+        TextTable kept;
+        for (const size_t chunk : groups[wave.begin + task])
+          add(reader.read(source_.chunks()[chunk], thread), scorers[thread], kept);
+        commits[task] = convert(kept, scorers[thread].score(network_));
+      });
+      for (const TableWriter::Commit& commit : commits) commit();
+      progress.update(source_.chunks()[groups[wave.end - 1].back()].rows().end);
     });
-    for (const auto& result : results) consume(result);
-    progress.update(source.chunks()[groups[wave.end - 1].back()].rows().end);
-  });
-  return source.row_count();
-}
+    account_for(source_);
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::string> features_then(std::span<const std::string> keep) const {
+    std::vector<std::string> columns = encoder_.encoding().feature_names();
+    columns.insert(columns.end(), keep.begin(), keep.end());
+    return columns;
+  }
+
+  void add(const RawRows& rows, ChunkScorer& scorer, TextTable& kept) const {
+    encoder_.encode(rows, scorer.next_chunk());
+    for (size_t row = 0; row < rows.count; ++row) {
+      scorer.include(row);
+      for (const TextColumn& column : std::span(rows.columns).last(kept_count_))
+        kept.add(column[row]);
+    }
+  }
+
+  const Network& network_;
+  ThreadPool pool_;
+  Encoder encoder_;
+  size_t kept_count_;
+  std::vector<std::string> columns_;
+  Source source_;
+};
 
 // `scored`'s figures for the targets of `reference`, and on its batches if the steps are limited.
 Evaluation evaluate_like(const Predictor& scored, const Predictor& reference,
@@ -126,8 +157,10 @@ Evaluation evaluate_like(const Predictor& scored, const Predictor& reference,
   for (size_t head = 0; head < targets.labels.size(); ++head)
     encoding.targets.labels[head].column = targets.labels[head].column;
   const Encoder encoder(encoding);
-  EvaluationFiles files(list_files(data), options.data, encoder, pool);
+  EvaluationFiles files(list_data(data, options.data), options.data, encoder,
+                        options.eval.columns(), pool);
   const Source& source = files.source();
+  source.require_rows(options.data.min_rows);
   EvaluationRows rows(files.dataset(), RowSet::all(source.row_count()), options.eval,
                       reference.run().settings.at("train.batch_size"), pool);
   warn_of_unseen_values(source, encoder, scored.network().table);
@@ -135,6 +168,10 @@ Evaluation evaluate_like(const Predictor& scored, const Predictor& reference,
   const std::vector<Outcomes> outcomes = rows.score(scored.network(), "evaluating");
   Evaluation evaluation{
       measure_heads(encoder.encoding().targets.labels, scored.network().heads, outcomes)};
+  if (&scored == &reference) {
+    evaluation.files = account_for(source);
+    write_rejections(std::array{&source}, options.data);
+  }
   for (const std::string& column : options.eval.slices) {
     const ColumnKeys values = read_column_keys(source, rows.rows(), column, kMostSlices, pool);
     std::ranges::move(measure_slices(scored, outcomes, column, values),
@@ -161,67 +198,72 @@ std::vector<Check> compare(const Predictor& model, const Metrics& metrics,
   if (!std::ranges::equal(labels_of(model), labels_of(baseline), {}, &Labels::task, &Labels::task))
     throw Error("the baseline has other heads than the model, so they cannot be compared");
   const EvaluateOptions plain{options, {.steps = options.eval.steps}};
-  return compare(metrics, evaluate_like(baseline, model, data, plain), options.eval);
+  if (std::ranges::any_of(list_files(data), &FileInfo::is_pipe))
+    throw Error("a baseline reads the data again, which a pipe does not allow")
+        .with_hint("save it to a file first");
+  const Evaluation other = evaluate_like(baseline, model, data, plain);
+  if (other.rows != metrics.rows) {
+    throw Error("the model can read {} of the rows and the baseline {}, so they cannot be compared",
+                with_commas(metrics.rows), with_commas(other.rows))
+        .with_hint("leave out data.max_bad_rows to see why");
+  }
+  return compare(metrics, other, options.eval);
 }
 
 std::vector<float> predict(const Predictor& model, const std::vector<std::string>& data,
                            const ScoringOptions& options) {
   std::vector<float> all;
-  score_files(
-      model, data, options, {},
-      [](const TextTable& /*kept*/, std::span<const float> some) {
-        return std::vector(some.begin(), some.end());
-      },
-      [&](const std::vector<float>& some) { all.insert(all.end(), some.begin(), some.end()); });
+  Unlabelled(model, data, options, {})
+      .score([&](const TextTable& /*kept*/, std::span<const float> some) {
+        return [&all, own = std::vector(some.begin(), some.end())] {
+          all.insert(all.end(), own.begin(), own.end());
+        };
+      });
   return all;
 }
 
 uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
                  const PredictOptions& options, const TextSink& write) {
-  CsvOutput output(model, options.verbatim);
-  // Held back until some rows have been scored, so that most errors leave no output at all.
-  std::string header = output.header(options.keep);
-  const uint64_t rows = score_files(
-      model, data, options, options.keep,
-      [&](const TextTable& kept, std::span<const float> some) { return output.rows(kept, some); },
-      [&](const std::string& text) {
-        write(std::exchange(header, ""));
-        write(text);
-      });
-  write(header);
-  output.report();
-  return rows;
+  Unlabelled files(model, data, options, options.keep);
+  const auto writer = write_table(
+      options.format.value_or(OutputFormat::kCsv),
+      kept_then(files.source(), options.keep, prediction_columns(model)), options.verbatim, write);
+  files.score([&](const TextTable& kept, std::span<const float> some) {
+    return writer->prepare(prediction_cells(model.encoder().encoding().targets.labels, kept, some));
+  });
+  writer->finish();
+  return files.source().row_count();
 }
 
 void refuse_to_replace(const std::vector<std::string>& data, const std::filesystem::path& output) {
-  for (const FileInfo& file : list_files(data)) {
-    if (std::error_code absent; std::filesystem::equivalent(file.path, output, absent)) {
-      throw Error(Location{output}, "the output would replace one of the input files");
-    }
-  }
+  refuse_to_replace(std::span<const FileInfo>(list_files(data)), output);
 }
 
 uint64_t write_predictions(const std::vector<std::string>& data,
                            const std::filesystem::path& output,
                            const std::function<uint64_t(const TextSink&)>& produce) {
   refuse_to_replace(data, output);
-  // A pipe or a device cannot be replaced, only written to.
-  if (std::filesystem::is_other(output)) {
-    auto stream = fmt::output_file(output.string());
-    const uint64_t rows = produce([&](std::string_view text) { stream.print("{}", text); });
-    stream.close();
-    return rows;
-  }
-  AtomicFile file(output);
-  const uint64_t rows = produce([&](std::string_view text) { file.append(text); });
-  file.commit();
+  uint64_t rows = 0;
+  write_to(output, [&](const std::filesystem::path& path) {
+    // A pipe or a device cannot be replaced, only written to.
+    if (std::filesystem::is_other(path)) {
+      auto stream = fmt::output_file(path.string());
+      rows = produce([&](std::string_view text) { stream.print("{}", text); });
+      return stream.close();
+    }
+    AtomicFile file(path);
+    rows = produce([&](std::string_view text) { file.append(text); });
+    file.commit();
+  });
   return rows;
 }
 
 uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
                  const PredictOptions& options, const std::filesystem::path& output) {
+  PredictOptions named = options;
+  named.format = options.format.value_or(output_format_of(output.string()));
   return write_predictions(
-      data, output, [&](const TextSink& write) { return predict(model, data, options, write); });
+      data, output, [&](const TextSink& write) { return predict(model, data, named, write); });
 }
 
 }  // namespace fitmill

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include <set>
 #include "fitmill/base/log.h"
+#include "fitmill/data/dataset.h"
 #include "fitmill/data/holdout.h"
 #include "fitmill/data/sampling.h"
 #include "fitmill/features/column_names.h"
+#include "fitmill/features/timestamp.h"
 
 namespace fitmill {
 namespace {
@@ -16,15 +19,25 @@ namespace {
 // Every column but the targets, and those that the holdout is chosen by: validation would only ever
 // see new values of these. One that the user names as a feature stays.
 std::vector<std::string> candidate_features(const Schema& schema, const RunConfig& config,
-                                            const Targets& targets) {
+                                            const std::vector<std::string>& targets) {
   const FeatureOptions& options = config.features;
   const auto is_asked_for = [&](const std::string& name) {
-    return NameIndex(options.columns).find(name) || NameIndex(options.number).find(name) ||
-           NameIndex(options.category).find(name) || NameIndex(options.ignore).find(name);
+    return NameIndex(options.columns).find(name) || NameIndex(options.ignore).find(name) ||
+           std::ranges::any_of(kFeatureRoles, [&](Role role) {
+             return NameIndex(options.with_role(role)).find(name).has_value();
+           });
   };
-  const std::vector<std::string> taken = targets.columns();
+  std::vector<std::string> all = schema.columns;
+  for (const std::string& name : config.data.partitions) {
+    if (!NameIndex(all).find(name)) all.push_back(name);
+  }
+  const NameIndex index(all);
+  std::vector<std::string> taken = targets;
+  for (std::string& name : taken) {
+    if (const auto place = index.find(name)) name = all[*place];
+  }
   std::vector<std::string> names;
-  for (const std::string& name : schema.columns) {
+  for (const std::string& name : all) {
     const bool splits = equal_ignoring_case(name, config.valid.time_column) ||
                         equal_ignoring_case(name, config.valid.group_column);
     if (std::ranges::count(taken, name) == 0 && schema.is_table() &&
@@ -37,9 +50,8 @@ std::vector<std::string> candidate_features(const Schema& schema, const RunConfi
 double count_keys(const Encoding& encoding, const RawRows& sample) {
   if (encoding.schema.is_sparse)
     return static_cast<double>(sample.sparse.starts.back()) / sample.count;
-  double keys = 0;
-  for (const Feature& feature : encoding.features)
-    keys += feature.number ? feature.number->token_count() : 1;
+  double keys = encoding.crosses.size();
+  for (const Feature& feature : encoding.features) keys += feature.key_count();
   return keys;
 }
 
@@ -80,11 +92,18 @@ void check_sample(const Batch& sample, const Targets& targets) {
 void fit(Survey& found, const RunConfig& config, const Targets& targets, const Encoding* known,
          ThreadPool& pool) {
   const Schema& schema = found.source.schema();
-  const auto names =
-      known != nullptr ? std::vector<std::string>() : candidate_features(schema, config, targets);
+  std::vector<std::string> names;
+  std::vector<std::string> left_out;
+  if (known == nullptr) {
+    left_out = candidate_features(schema, config, targets.columns());
+    names = columns_in_use(config.features, left_out);
+    const std::set<std::string_view> used(names.begin(), names.end());
+    std::erase_if(left_out, [&](const std::string& name) { return used.contains(name); });
+  }
   std::vector<std::string> columns = names;
   std::ranges::copy(targets.columns(), std::back_inserter(columns));
-  const SampledRows sampled(found.source, found.training_rows, columns, config.train.seed);
+  const SampledRows sampled(found.source, found.training_rows, columns, config.train.seed,
+                            left_out.size());
   found.sample.rows = sampled.rows().count;
   targets.encode(sampled.rows(), found.sample);
   check_sample(found.sample, targets);
@@ -92,21 +111,76 @@ void fit(Survey& found, const RunConfig& config, const Targets& targets, const E
   if (known != nullptr) {
     found.features.encoding = *known;
   } else {
-    const Sample sample{.schema = schema,
-                        .names = names,
-                        .rows = sampled.rows(),
-                        .labels = targets.labels.empty() ? std::vector<float>()
-                                                         : halve_labels(found.sample, targets),
-                        .population = found.training_rows.count(),
-                        .null_values = config.data.null_values};
+    Sample sample{.schema = schema,
+                  .names = names,
+                  .rows = sampled.rows(),
+                  .labels = targets.labels.empty() ? std::vector<float>()
+                                                   : halve_labels(found.sample, targets),
+                  .population = found.training_rows.count(),
+                  .null_values = config.data.null_values,
+                  .left_out = left_out,
+                  .whole_stride = sampled.whole_stride()};
+    for (const std::string& name : names)
+      sample.lists.push_back(found.source.type_of(name) == CellType::kList);
     found.features = fit_features(sample, config.features, pool);
-    // A column that merely tells some classes from the rest gives nothing away.
-    if (!targets.labels.empty() && targets.labels[0].task == Task::kMulticlass) {
-      for (ColumnReport& column : found.features.columns) column.leaks = false;
+    const Task task = targets.labels.empty() ? Task::kBinary : targets.labels[0].task;
+    for (ColumnReport& column : found.features.columns) {
+      // A column that merely tells some classes from the rest gives nothing away.
+      column.leaks &= task != Task::kMulticlass;
+      if (task != Task::kBinary) column.label_rates.reset();
     }
   }
   found.features.encoding.targets = targets;
   found.keys_per_row = count_keys(found.features.encoding, sampled.rows());
+}
+
+// The columns that are read for something other than being features.
+std::vector<std::string> other_columns(const RunConfig& config, const DataOptions& data) {
+  std::vector<std::string> names = data.label;
+  names.insert(names.end(), {data.weight, config.valid.group_column, config.valid.time_column,
+                             config.eval.group_column});
+  std::erase(names, "");
+  return names;
+}
+
+// The same when a run resumes, since a file's checksum is of these.
+ColumnFilter columns_for(const RunConfig& config, const DataOptions& data, const Encoding* known) {
+  std::vector<std::string> names = other_columns(config, data);
+  if (known != nullptr) {
+    std::ranges::copy(known->feature_names(), std::back_inserter(names));
+    names.push_back(known->targets.weight_column);
+  }
+  return [&features = config.features, is_named = only_columns(names)](const std::string& name) {
+    return is_named(name) || may_be_used(features, name);
+  };
+}
+
+// Rejects the rows that would stop the holdout or the survey of the labels.
+void sift_unreadable(Source& source, const RunConfig& config, const DataOptions& data,
+                     const Encoding* known, ThreadPool& pool) {
+  if (data.max_bad_rows == 0) return;
+  std::vector<std::string> columns = data.label;
+  const bool has_times = !config.valid.time_column.empty();
+  if (has_times) columns.push_back(config.valid.time_column);
+  std::vector<std::string> targets = data.label;
+  targets.push_back(data.weight);
+  std::ranges::copy(
+      known != nullptr
+          ? known->feature_names()
+          : columns_in_use(config.features, candidate_features(source.schema(), config, targets)),
+      std::back_inserter(columns));
+  const auto check = [&](const RawRows& rows) {
+    for (size_t row = 0; row < rows.count; ++row) {
+      for (size_t head = 0; head < data.label.size(); ++head) {
+        if (const std::string_view cell = rows.columns[head][row]; is_null(cell, data.null_values))
+          throw missing_label(rows.locate(row), columns[head], cell);
+      }
+      if (const auto cell = has_times ? rows.columns[data.label.size()][row] : "0";
+          !parse_timestamp(cell))
+        throw not_a_time(rows.locate(row), config.valid.time_column, cell);
+    }
+  };
+  source.sift(columns, check, pool);
 }
 
 }  // namespace
@@ -114,23 +188,29 @@ void fit(Survey& found, const RunConfig& config, const Targets& targets, const E
 Survey survey(std::vector<FileInfo> files, const RunConfig& config, bool holds_out,
               const Encoding* known, ThreadPool& pool) {
   DataOptions data = known != nullptr ? options_like_training(config.data, *known) : config.data;
-  Survey found{Source(std::move(files), data, known, pool), RowSet(0)};
-  const Source& source = found.source;
-  source.require_rows();
-
-  Holdout holdout{RowSet(source.row_count())};
-  if (holds_out) holdout = hold_out(source, config.valid, config.train.seed, pool);
-  found.training_rows = holdout.rows.complement();
-  found.holdout_method = holdout.method;
-
+  Survey found{Source(std::move(files), data, known, pool, columns_for(config, data, known)),
+               RowSet(0)};
+  Source& source = found.source;
   const Schema& schema = source.schema();
   if (data.label.empty() && !schema.is_table() && schema.columns.size() == 1)
     data.label = schema.columns;
-  fit(found, config,
-      known != nullptr ? targets_in(source, data, *known)
-                       : find_targets(source, found.training_rows, data),
-      known, pool);
-  return found;
+  sift_unreadable(source, config, data, known, pool);
+
+  // Which other rows are bad shows only once there is an encoding. It is then fitted again, so that
+  // the model is that of the data without them.
+  while (true) {
+    source.require_rows(data.min_rows);
+    Holdout holdout{RowSet(source.row_count())};
+    if (holds_out) holdout = hold_out(source, config.valid, config.train.seed, pool);
+    found.training_rows = holdout.rows.complement();
+    found.holdout_method = holdout.method;
+
+    const Targets targets = known != nullptr ? targets_in(source, data, *known)
+                                             : find_targets(source, found.training_rows, data);
+    if (sift_for(Encoder({}), targets, {}, source, pool)) continue;
+    fit(found, config, targets, known, pool);
+    if (!sift_for(Encoder(found.features.encoding), {}, {}, source, pool)) return found;
+  }
 }
 
 DataOptions options_like_training(DataOptions options, const Encoding& encoding) {

@@ -118,7 +118,7 @@ void encode_tensors(const Encoder& encoder, const TensorBatch& batch, Labelled l
   const auto is_plain = [](const Feature& feature) {
     const auto& number = feature.number;
     return number ? !number->takes_log && !number->standardizes && number->token_count() == 0
-                  : feature.name.starts_with("id");
+                  : feature.name.starts_with("id") && !feature.is_time && !feature.vector;
   };
   if (layout.is_ragged() || !std::ranges::all_of(encoding.features, is_plain))
     throw Error("this model was trained on text files, and cannot read tensors");

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <map>
 
+#include "fitmill/base/progress.h"
 #include "fitmill/kernels/elementwise.h"
 #include "fitmill/models/tensors.h"
 
@@ -34,10 +35,11 @@ kernels::UpdateRule rule_for(const OptimizerOptions& options, double l2) {
 }
 
 Network new_network(const Blueprint& blueprint, const Heads& heads, const kernels::UpdateRule& rule,
-                    bool decays, uint64_t seed) {
+                    bool decays, uint64_t seed, const TableOptions& options) {
   const Replica replica(blueprint, seed);
   Table table(replica.embeddings(), kernels::state_count(rule.optimizer),
-              derive_seed(seed, SeedUse::kTable), decays ? std::optional(rule) : std::nullopt);
+              derive_seed(seed, SeedUse::kTable), decays ? std::optional(rule) : std::nullopt,
+              std::ceil(options.max_megabytes * 1e6));
   return {blueprint.layout, replica, std::move(table), heads};
 }
 
@@ -58,7 +60,7 @@ Trainer::Trainer(const RunConfig& config, const ModelFn& model_fn, const Layout&
       dense_rule_(rule_for(config.optimizer, config.model.l2)),
       blueprint_{config.model, layout, static_cast<int64_t>(heads.width()), config.params,
                  model_fn},
-      network_(new_network(blueprint_, heads, table_rule_, decay_ > 0, seed_)),
+      network_(new_network(blueprint_, heads, table_rule_, decay_ > 0, seed_, config.table)),
       training_heads_(heads.for_negative_rate(config.train.negative_rate)),
       dense_updater_(network_.replica.parameters(), dense_rule_.optimizer) {
   if (decay_ > 0 && table_rule_.optimizer == kernels::Optimizer::kFtrl) {
@@ -104,13 +106,33 @@ void Trainer::set_counters(const Counters& counters) {
   network_.table.set_clock(counters_.clock);
 }
 
-Stretch Trainer::step(TrainingData& data, uint64_t step, Rates rates) {
+void Trainer::load_shards(TrainingData& data, uint64_t step) {
   data.seek(step);
   pool_.run(shards_.size(), [&](size_t number, size_t /*thread*/) {
     Shard& shard = shards_[number];
     data.take(number, shard.batch);
     shard.input.load(network_.layout, network_.table, shard.batch);
   });
+}
+
+void Trainer::count_keys(TrainingData& data, uint64_t steps, uint32_t least) {
+  counts_ = std::make_unique<KeyCounts>(least);
+  std::vector<const DistinctKeys*> batches(shards_.size());
+  std::ranges::transform(shards_, batches.begin(),
+                         [](const Shard& one) { return &one.input.distinct(); });
+  Progress progress("counting", steps);
+  for (uint64_t step = 0; step < steps; ++step) {
+    load_shards(data, step);
+    counts_->add(batches, pool_);
+    progress.update(step);
+  }
+  const auto [all, admitted] = counts_->tally();
+  log::info("Of {} keys, {} come at least {} times, and get rows.", with_commas(all),
+            with_commas(admitted), with_commas(least));
+}
+
+Stretch Trainer::step(TrainingData& data, uint64_t step, Rates rates) {
+  load_shards(data, step);
   Stretch taken{.steps = 1};
   for (const Shard& shard : shards_) taken.rows += shard.batch.rows;
   if (taken.rows == 0) return {};
@@ -153,7 +175,7 @@ void Trainer::fetch_rows() {
   requests.reserve(shards_.size());
   for (const Shard& shard : shards_)
     requests.push_back(rows_of(shard.input, shard.input.vectors()));
-  reserve_rows(network_.table, requests, pool_);
+  counters_.evicted += reserve_rows(network_.table, requests, pool_);
   pool_.run(owners_.size(), [&](size_t owner, size_t /*thread*/) {
     owners_[owner].fetch(network_.table, requests);
   });
@@ -202,7 +224,7 @@ void Trainer::update(Rates rates) {
   }
   pool_.run(owners_.size(), [&](size_t owner, size_t /*thread*/) {
     const ShardScope scope;
-    owners_[owner].update(network_.table, sparse, table_rule_);
+    owners_[owner].update(network_.table, sparse, table_rule_, counts_.get());
     dense_updater_.update(owner, owners_.size(), dense, dense_rule_);
   });
   counters_.clock += kernels::decay_of_step(table_rule_, decay_);

@@ -22,8 +22,9 @@ class Trainer {
     double mean_weight = 1;
     /// The table's.
     double clock = 0;
+    uint64_t evicted = 0;
 
-    NLOHMANN_DEFINE_TYPE_INTRUSIVE(Counters, updates, mean_weight, clock)
+    NLOHMANN_DEFINE_TYPE_INTRUSIVE_WITH_DEFAULT(Counters, updates, mean_weight, clock, evicted)
   };
 
   /// `config` has no setting left open. `pool` must outlive this.
@@ -35,6 +36,10 @@ class Trainer {
   void load_state(const Checkpoint& checkpoint, Restore what) {
     checkpoint.load_state(network_.table, dense_state(), what);
   }
+
+  /// Goes through the first `steps`, which are an epoch. From then on, only the keys that came
+  /// `least` times in them are given rows.
+  void count_keys(TrainingData& data, uint64_t steps, uint32_t least);
 
   /// Takes step `step`, counted from 0, unless `data` has run out. If the loss is not finite, it
   /// changes no weight.
@@ -58,6 +63,7 @@ class Trainer {
     double loss = 0;
   };
 
+  void load_shards(TrainingData& data, uint64_t step);
   void fetch_rows();
   void find_all_gradients(uint64_t step, float scale);
   void find_gradients(Shard& shard, float scale) const;
@@ -79,6 +85,7 @@ class Trainer {
   /// Whether the model has been seen to draw from LibTorch's global generator.
   bool takes_turns_ = false;
   DenseUpdater dense_updater_;
+  std::unique_ptr<KeyCounts> counts_;
   /// One for each thread.
   std::vector<Owner> owners_;
 };

@@ -9,6 +9,7 @@
 #include "estimator/tensor_input.h"
 #include "estimator/training_files.h"
 #include "fitmill/base/log.h"
+#include "fitmill/storage/uri.h"
 
 namespace fitmill {
 namespace {
@@ -27,7 +28,8 @@ class TrainingCall {
         pool_(config_.train.threads) {
     identity_.given = fixed_settings(config_);
     if (!config_.train.warm_start.empty()) {
-      start_ = load_parent(config_, model_fn_);
+      parent_.emplace(config_.train.warm_start, LocalModel::Part::kAll);
+      start_ = load_parent(config_, parent_->path(), model_fn_);
       identity_.parent = start_->checked_weights_name();
       inherit_rates(start_->run(), config_);
     }
@@ -52,13 +54,19 @@ class TrainingCall {
     TrainingRun run({config_, *data_, validation_.get(), trainer, model_dir_, pool_}, record,
                     progress_, checkpoint_ ? checkpoint_->weights() : "", hooks);
     const bool is_read_again = run.last_step() > run.step() + run.steps_per_epoch();
-    data_->start(config_, is_read_again);
+    const bool counts_keys = config_.table.min_count > 1 && run.last_step() > run.step();
+    data_->start(config_, is_read_again || counts_keys);
     if (validation_files_) validation_files_->dataset().use_cache(config_.cache, is_read_again);
     start_.reset();
     checkpoint_.reset();
+    parent_.reset();
+    if (counts_keys) trainer.count_keys(*data_, run.steps_per_epoch(), config_.table.min_count);
 
     model_dir_.begin(identity, /*is_new=*/!earlier_);
-    return run.train();
+    write_rejections(sources_, config_.data, below(model_dir_.uri(), kRejectsName));
+    TrainReport report = run.train();
+    report.files = std::move(accounts_);
+    return report;
   }
 
  private:
@@ -72,7 +80,7 @@ class TrainingCall {
       // Starting again comes to the same model, but must not put a finished one at risk unasked.
       const auto best = model_dir_.best_of(earlier_->id());
       if (best && best->finished)
-        throw holds_another_run(model_dir_.path(),
+        throw holds_another_run(model_dir_.uri(),
                                 ", which is finished and has no sound checkpoint to go on from");
       return;
     }
@@ -84,7 +92,7 @@ class TrainingCall {
   void open_data(const Data& data, const Data& valid) {
     const Encoding* const known = start_ ? &start_->encoder().encoding() : nullptr;
     const std::vector<FileInfo> valid_files =
-        valid.files.empty() ? std::vector<FileInfo>() : list_files(valid.files);
+        valid.files.empty() ? std::vector<FileInfo>() : list_data(valid.files, config_.data);
     if (!valid.empty() &&
         (!config_.valid.time_column.empty() || !config_.valid.group_column.empty()))
       throw Error(
@@ -93,14 +101,17 @@ class TrainingCall {
 
     TrainingFiles* files = nullptr;
     if (data.input_fn) {
+      if (config_.table.min_count > 1)
+        throw Error("table.min_count needs files, since an input_fn has no epoch to count over");
       choose_batches(config_.train, 0);
       data_ = std::make_unique<TrainingTensors>(data, config_, progress_.call_step, known);
     } else {
-      std::vector<FileInfo> listed = list_files(data.files);
+      std::vector<FileInfo> listed = list_data(data.files, config_.data);
       refuse_overlap(listed, valid_files);
       auto opened =
           std::make_unique<TrainingFiles>(std::move(listed), config_, valid.empty(), known, pool_);
       files = opened.get();
+      add_source(files->source());
       data_ = std::move(opened);
     }
     const bool has_holdout = files != nullptr && files->has_holdout();
@@ -115,7 +126,11 @@ class TrainingCall {
                                                         config_.train, config_.eval, pool_);
     } else if (!valid_files.empty()) {
       const Source& source =
-          validation_files_.emplace(valid_files, config_.data, data_->encoder(), pool_).source();
+          validation_files_
+              .emplace(valid_files, config_.data, data_->encoder(),
+                       EvalOptions{.group_column = config_.eval.group_column}.columns(), pool_)
+              .source();
+      add_source(source);
       validation_ = std::make_unique<EvaluationRows>(validation_files_->dataset(),
                                                      RowSet::all(source.row_count()), config_.eval,
                                                      config_.train.batch_size, pool_);
@@ -127,12 +142,17 @@ class TrainingCall {
     }
   }
 
+  void add_source(const Source& source) {
+    sources_.push_back(&source);
+    std::ranges::move(account_for(source), std::back_inserter(accounts_));
+  }
+
   void check_resumable(const RunIdentity& earlier) const {
-    check_same_inputs(earlier, identity_, model_dir_.path());
+    check_same_inputs(earlier, identity_, model_dir_.uri());
     const std::string& stream = data_->facts().stream_identity;
     if (progress_.step > progress_.call_step && !stream.empty() &&
         stream != progress_.stream_identity) {
-      throw Error(Location{model_dir_.path()},
+      throw Error(Location{model_dir_.uri()},
                   "the input_fn gives other rows than it gave the call that was interrupted")
           .with_hint(
               "draw any randomness from InputContext::seed, or for a live source set "
@@ -154,8 +174,9 @@ class TrainingCall {
     if (checkpoint_) {
       trainer.load_state(*checkpoint_, Restore::kAll);
       counters = progress_.counters;
-    } else if (const auto state =
-                   start_ ? find_parent_state(config_, start_->run()) : std::nullopt) {
+    } else if (const auto state = start_ && parent_
+                                      ? find_parent_state(config_, parent_->path(), start_->run())
+                                      : std::nullopt) {
       trainer.load_state(*state, Restore::kOptimizerState);
       counters.updates = state->progress().get<RunProgress>().counters.updates;
       log::info("Starting from the weights of {}, and the optimizer's state at its step {}.",
@@ -176,12 +197,15 @@ class TrainingCall {
   RunIdentity identity_;
   std::optional<RunIdentity> earlier_;
   std::optional<Checkpoint> checkpoint_;
+  std::optional<LocalModel> parent_;
   /// The checkpoint's model, or else the parent.
   std::optional<Predictor> start_;
   RunProgress progress_;
   std::unique_ptr<TrainingData> data_;
   std::optional<EvaluationFiles> validation_files_;
   std::unique_ptr<EvaluationData> validation_;
+  std::vector<const Source*> sources_;
+  std::vector<FileAccount> accounts_;
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ class EvaluationData {
   /// For each head, with the rows in an order that does not depend on the threads.
   virtual std::vector<Outcomes> score(const Network& network) = 0;
 
-  /// For each place in a row, how many of its keys the last network that was scored lacked. Empty
+  /// For each field of a table, how many rows had a key that the last network scored lacked. Empty
   /// if that is not known.
   [[nodiscard]] virtual std::vector<uint64_t> unseen() const { return {}; }
 };

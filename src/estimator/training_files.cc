@@ -77,7 +77,9 @@ void TrainingFiles::report() const {
                 : ".";
   }
   log::write(text);
-  if (!survey_.features.columns.empty()) log::write(describe(survey_.features.columns));
+  std::vector<ColumnReport> columns = survey_.features.columns;
+  for (ColumnReport& column : columns) column.label_rates.reset();
+  if (!columns.empty()) log::write(describe(columns));
   for (const ColumnReport& column : survey_.features.columns) {
     if (!column.leaks) continue;
     log::warn(

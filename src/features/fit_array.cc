@@ -8,7 +8,7 @@
 namespace fitmill {
 namespace {
 
-struct Moments {
+struct Sums {
   double count = 0;
   double sum = 0;
   double squares = 0;
@@ -25,7 +25,7 @@ ArrayEncoding fit_array(const Sample& sample, const FeatureOptions& options) {
   }
   if (!options.scaling.ends_with("standard")) return array;
 
-  std::vector<Moments> places(width);
+  std::vector<Sums> places(width);
   for (size_t row = 0; row < sample.rows.count; ++row) {
     for (size_t i = 0; i < width; ++i) {
       const double value = sample.rows.dense[row * width + i];
@@ -39,7 +39,7 @@ ArrayEncoding fit_array(const Sample& sample, const FeatureOptions& options) {
     return value >= 0 && value <= 255 && value == std::floor(value);
   };
   if (array.shape.size() > 1 || std::ranges::all_of(sample.rows.dense, is_byte)) {
-    Moments all;
+    Sums all;
     for (const auto& [count, sum, squares] : places)
       all = {all.count + count, all.sum + sum, all.squares + squares};
     places.assign(1, all);

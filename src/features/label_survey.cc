@@ -98,7 +98,7 @@ Labels LabelSurvey::conclude() const {
   for (const Value& value : values_) {
     if (!is_utf8(value.spelling)) {
       throw Error(value.first, "the label {} is not UTF-8 text", quote(value.spelling))
-          .with_hint("save the file as UTF-8");
+          .with_hint("set data.encoding to the encoding that the file was saved in");
     }
   }
   return task() == Task::kBinary ? as_binary() : as_multiclass();
@@ -160,7 +160,8 @@ Labels LabelSurvey::as_binary() const {
 
   const Labels labels{column, {no->spelling, yes->spelling}};
   for (const Value& value : values_) {
-    if (&value != no && &value != yes) throw labels.mismatch(value.first, value.spelling);
+    if (&value != no && &value != yes && !request_.allows_strays)
+      throw labels.mismatch(value.first, value.spelling);
   }
   if (!is_clear) {
     throw Error("column {} has the labels {}, and it is not clear which is positive", quote(column),

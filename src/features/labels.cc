@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fitmill/features/keys.h"
+#include "fitmill/features/numbers.h"
 
 namespace fitmill {
 namespace {
@@ -37,8 +38,12 @@ std::optional<Task> task_named(std::string_view name) {
 bool same_label(std::string_view a, std::string_view b) {
   if (equal_ignoring_case(essence(a), essence(b))) return true;
   // NumPy writes 1 as 1.000000000000000000e+00.
-  const auto number = parse<double>(a);
-  return number && number == parse<double>(b);
+  const auto value_of = [](std::string_view label) {
+    const auto number = parse<double>(label);
+    return number ? number : read_boolean(label);
+  };
+  const auto number = value_of(a);
+  return number && number == value_of(b);
 }
 
 std::optional<float> Labels::match(std::string_view cell) const {

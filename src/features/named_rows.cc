@@ -11,9 +11,12 @@ namespace {
 Location locate(size_t row) { return {fmt::format("row {}", row)}; }
 
 void expect_format(const Encoder& encoder, std::string_view format) {
-  static const std::map<std::string_view, std::string_view> rows{
-      {"csv", "named columns"}, {"libsvm", "sparse rows"}, {"array", "arrays"}};
-  if (const std::string_view own = encoder.encoding().schema.format(); own != format)
+  static const std::map<std::string_view, std::string_view> rows{{"csv", "named columns"},
+                                                                 {"libsvm", "sparse rows"},
+                                                                 {"libffm", "sparse rows"},
+                                                                 {"array", "arrays"}};
+  if (const std::string_view own = encoder.encoding().schema.format();
+      rows.at(own) != rows.at(format))
     throw Error("this model reads {}, not {}", rows.at(own), rows.at(format));
 }
 
@@ -59,16 +62,18 @@ void encode_sparse_rows(const Encoder& encoder, std::span<const SparseRow> rows,
   expect_format(encoder, "libsvm");
   TextTable ids;
   std::vector<float> values;
+  std::vector<uint32_t> fields;
   std::vector<uint32_t> starts{0};
   for (size_t row = some.begin; row < some.end; ++row) {
-    for (const auto [id, value] : rows[row]) {
+    for (const auto [id, value, field] : rows[row]) {
       if (!std::isfinite(value)) throw Error(locate(row), "id {} has the value {}", id, value);
       ids.add(std::to_string(id));
       values.push_back(value);
+      fields.push_back(field);
     }
     starts.push_back(values.size());
   }
-  encoder.encode({.count = some.size(), .sparse = {starts, ids.column(0, 1), values}}, out);
+  encoder.encode({.count = some.size(), .sparse = {starts, ids.column(0, 1), values, fields}}, out);
 }
 
 }  // namespace fitmill

@@ -9,6 +9,7 @@
 
 #include "fitmill/base/range.h"
 #include "fitmill/features/keys.h"
+#include "fitmill/features/timestamp.h"
 
 namespace fitmill {
 namespace {
@@ -30,6 +31,34 @@ bool is_formatted_number(std::string_view cell) {
   return cell.size() < 32 && std::regex_match(cell.begin(), cell.end(), pattern);
 }
 
+// Such as 31/12/2026, 12/31/26 9:30 and 31.12.2026.
+bool is_other_date(std::string_view cell) {
+  static const std::regex pattern(R"(\d\d?([/.-])\d\d?\1(\d{4}|\d\d(?= ))( .*)?|\d\d?/\d\d?/\d\d)");
+  return cell.size() >= 6 && cell.size() < 32 && is_digit(cell[0]) &&
+         cell.substr(1, 2).find_first_of("/.-") != std::string_view::npos &&
+         std::regex_match(cell.begin(), cell.end(), pattern);
+}
+
+void note_text(std::string_view cell, size_t row, char separator, Profile& profile) {
+  profile.may_be_lists |= cell.starts_with('[') || cell.find(separator) != std::string_view::npos;
+  if (cell.size() >= 8 && (cell[4] == '-' || cell[4] == '/') && parse_timestamp(cell)) {
+    ++profile.times;
+  } else if (is_other_date(cell)) {
+    ++profile.other_dates;
+  } else if (is_formatted_number(cell) && profile.formatted++ == 0) {
+    profile.first_formatted_row = row;
+  }
+}
+
+// A rate over fewer rows is mostly chance.
+constexpr double kFewestForRate = 50;
+
+void widen(LabelRates& rates, double rows, double ones) {
+  if (rows < kFewestForRate) return;
+  rates.lowest = std::min(rates.lowest, ones / rows);
+  rates.highest = std::max(rates.highest, ones / rows);
+}
+
 // `keys` hold their row's label in the lowest bit.
 void count_values(std::vector<Key>& keys, Key missing, Profile& profile) {
   hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending());
@@ -46,6 +75,7 @@ void count_values(std::vector<Key>& keys, Key missing, Profile& profile) {
     error += ones * square(1 - guess_for_one) + (count - ones) * square(guess_for_zero);
     if ((*run | 1) != (missing | 1)) {
       ++profile.distinct;
+      widen(profile.rates_by_value, count, ones);
       profile.repeated += count > 1 ? count : 0;
     }
     run = end;
@@ -129,6 +159,14 @@ void relate_to_label(std::vector<double>& positives, Profile& profile) {
     values.back() = values.back() + Group{1, is_positive ? 1.0 : 0.0};
   }
   profile.distinct_numbers = values.size();
+  Group part;
+  for (const Group value : values) {
+    part = part + value;
+    if (part.rows < std::max(kFewestForRate, all.size() / 8.0)) continue;
+    widen(profile.rates_by_size, part.rows, part.ones);
+    part = {};
+  }
+  widen(profile.rates_by_size, part.rows, part.ones);
   if (positives.empty() || positives.size() == all.size()) return;
   profile.auc = area_under_curve(values);
   profile.order_matters = order_matters(values);
@@ -144,7 +182,7 @@ double explained_by_split(Group first, Group second) {
 
 }  // namespace
 
-Profile profile_column(const Sample& sample, size_t column) {
+Profile profile_column(const Sample& sample, size_t column, char separator) {
   const KeySpace space("");
   Profile profile;
   std::vector<Key> keys;
@@ -167,14 +205,15 @@ Profile profile_column(const Sample& sample, size_t column) {
       if (label != 0) positives.push_back(*number);
       profile.all_whole &= *number == std::floor(*number);
       profile.has_leading_zeros |= cell.size() > 1 && cell[0] == '0' && is_digit(cell[1]);
-    } else if (is_formatted_number(cell)) {
-      if (profile.formatted++ == 0) profile.first_formatted_row = row;
+    } else {
+      note_text(cell, row, separator, profile);
     }
   }
   count_values(keys, space.of_text(""), profile);
   const double sampled_share = static_cast<double>(sample.rows.count) / sample.population;
   profile.values_recur = profile.present - profile.distinct > 0.6 * sampled_share * profile.present;
   profile.explained_by_presence = explained_by_split(present, missing);
+  profile.rates_by_value.overall = profile.rates_by_size.overall = present.rate();
 
   relate_to_label(positives, profile);
   return profile;

@@ -20,6 +20,11 @@ struct Profile {
   size_t first_formatted_row = 0;
   /// Whether, in all the data, a value has enough rows to learn something of its own from.
   bool values_recur = false;
+  /// Present cells that are ISO 8601 dates or times, and those that are dates of another form.
+  size_t times = 0;
+  size_t other_dates = 0;
+  /// Whether any cell starts with a bracket or has the separator of lists.
+  bool may_be_lists = false;
   bool all_whole = true;
   bool has_leading_zeros = false;
   /// The cells that are numbers, sorted.
@@ -36,8 +41,10 @@ struct Profile {
   bool identity_matters = false;
   /// For numbers: the AUC of the value as a score.
   double auc = 0.5;
+  LabelRates rates_by_value;
+  LabelRates rates_by_size;
 };
 
-Profile profile_column(const Sample& sample, size_t column);
+Profile profile_column(const Sample& sample, size_t column, char separator);
 
 }  // namespace fitmill

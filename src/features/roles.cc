@@ -71,6 +71,12 @@ Verdict infer_role(std::string_view name, const Profile& profile, const Sample& 
   if (profile.empty == sample.rows.count && is_everything) return {Role::kIgnored, "empty"};
   if (profile.present == 0) return {Role::kCategory, ""};
 
+  // As among numbers, a stray is then an error.
+  if (50 * profile.times >= 49 * profile.present) return {Role::kTime, ""};
+  if (2 * profile.other_dates > profile.present) {
+    return {is_near_unique(profile, sample) ? Role::kIgnored : Role::kCategory,
+            "dates, which only in ISO 8601 would be times"};
+  }
   const bool is_numeric = holds_numbers(profile);
   if (is_numeric && !is_id(name, profile, sample)) return {Role::kNumber, ""};
   if (is_near_unique(profile, sample)) return {Role::kIgnored, "nearly unique"};

@@ -2,6 +2,7 @@
 
 #include "fitmill/base/descriptor.h"
 #include "fitmill/base/text.h"
+#include "fitmill/storage/uri.h"
 #include "jobs/hyperparameters.h"
 
 namespace fitmill::jobs {
@@ -32,8 +33,9 @@ void resolve_engine_spec(JobSpec& spec) {
   if (spec.settings.contains(kModelDirKey)) {
     if (!spec.checkpoint_dir.empty())
       throw Error("{} and checkpoint_dir cannot both be set", kModelDirKey);
+    const std::string uri = plain_path(as_variable(spec.settings[kModelDirKey]));
     spec.checkpoint_dir =
-        std::filesystem::path(spec.source_dir) / as_variable(spec.settings[kModelDirKey]);
+        is_remote(uri) ? uri : (std::filesystem::path(spec.source_dir) / uri).string();
     spec.settings.erase(kModelDirKey);
   }
 }
@@ -44,6 +46,9 @@ void check_with_engine(const Plan& plan) {
   Command command{engine_command(plan, path), own_environment(), plan.spec.source_dir,
                   config.number()};
   command.arguments.emplace_back("--check");
+  for (const Environment* const given : {&plan.spec.env, &plan.secrets}) {
+    for (const auto& [name, value] : *given) command.environment[name] = value;
+  }
   const auto [exit, output] = run_to_end(command);
   if (exit.code() == 0) return;
   std::string_view message = trim(output);

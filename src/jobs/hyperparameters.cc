@@ -32,10 +32,10 @@ std::string python_text(const std::string& text) {
   return mark + printable(escaped) + mark;
 }
 
-std::string json_text(const std::string& text) { return json(text).dump(-1, ' ', true); }
+std::string ascii_json(const std::string& text) { return json(text).dump(-1, ' ', true); }
 
 constexpr Notation kPython{"None", "True", "False", ", ", ": ", python_text};
-constexpr Notation kJson{"null", "true", "false", ",", ":", json_text};
+constexpr Notation kJson{"null", "true", "false", ",", ":", ascii_json};
 
 std::string spell(const json& value, const Notation& notation) {
   if (value.is_null()) return notation.null;

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "fitmill/base/file.h"
+#include "fitmill/base/json.h"
 
 namespace fitmill::jobs {
 
@@ -44,10 +45,6 @@ void JobFolder::request_stop(double grace) const {
 std::optional<double> JobFolder::requested_stop() const {
   double grace = 0;
   return std::ifstream(path_ / "stop") >> grace ? std::optional(grace) : std::nullopt;
-}
-
-std::string json_text(const nlohmann::json& value) {
-  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 void write_quickly(const fs::path& path, std::string_view bytes) {

@@ -52,9 +52,6 @@ bool is_attended(const std::filesystem::path& log);
 
 void make_home(const std::filesystem::path& home);
 
-/// As JSON, with a replacement character for bytes that are not UTF-8, which a script may print.
-std::string json_text(const nlohmann::json& value);
-
 /// Writes a small file that need not survive a crash of the machine, and so waits for no disk.
 void write_quickly(const std::filesystem::path& path, std::string_view bytes);
 

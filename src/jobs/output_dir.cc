@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "fitmill/base/file.h"
+#include "fitmill/storage/uri.h"
 #include "jobs/job_folder.h"
 #include "jobs/tree.h"
 
@@ -18,7 +19,7 @@ constexpr const char* kRecordName = "fitmill-job.json";
 }  // namespace
 
 fs::path choose_output_dir(const JobSpec& spec, const fs::path& home) {
-  if (!spec.output.empty()) {
+  if (!spec.output.empty() && !is_remote(spec.output)) {
     fs::path folder = fs::path(spec.output) / spec.name;
     if (!fs::exists(folder)) return folder;
     throw Error(Location{folder}, "the job's outputs would go here, but this exists already")

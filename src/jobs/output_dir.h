@@ -7,7 +7,8 @@
 // A job's output dir is its alone. It holds the job's record, which is how purging knows that.
 namespace fitmill::jobs {
 
-/// Throws if the spec says where the outputs go, and something is there.
+/// It is local: outputs that are to be remote are gathered there first. Throws if the spec says
+/// where the outputs go, and something is there.
 std::filesystem::path choose_output_dir(const JobSpec& spec, const std::filesystem::path& home);
 
 void claim_output_dir(const JobRecord& job);

@@ -1,17 +1,15 @@
 #include "jobs/paths.h"
 
 #include "fitmill/base/error.h"
+#include "fitmill/storage/uri.h"
 
 namespace fitmill::jobs {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool is_remote(const std::string& uri) { return uri.find("://") != std::string::npos; }
-
 void anchor(std::string& uri, const fs::path& base) {
-  constexpr std::string_view kScheme = "file://";
-  if (uri.starts_with(kScheme)) uri.erase(0, kScheme.size());
+  uri = plain_path(uri);
   if (uri.empty() || is_remote(uri)) return;
   if (uri.starts_with("~/")) uri.replace(0, 1, own_environment()["HOME"]);
   fs::path path = base / uri;
@@ -24,7 +22,7 @@ void anchor(std::string& uri, const fs::path& base) {
 }  // namespace
 
 void check_local(const std::string& uri) {
-  if (is_remote(uri)) throw Error(Location{uri}, "only local paths can be used");
+  if (is_remote(uri)) throw Error(Location{uri}, "a job's code must be on this machine");
 }
 
 std::string beside_python(const JobSpec& spec, const std::string& search_path) {

@@ -10,7 +10,7 @@ namespace fitmill::jobs {
 /// Where SageMaker's contract puts a job's files.
 inline constexpr std::string_view kContractRoot = "/opt/ml";
 
-/// Throws if `uri` has a scheme.
+/// Throws if `uri`, which is of code, is remote.
 void check_local(const std::string& uri);
 
 /// `search_path`, with the folder of the spec's interpreter first if it has one.

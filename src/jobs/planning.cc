@@ -6,6 +6,7 @@
 #include <random>
 
 #include "fitmill/base/text.h"
+#include "fitmill/storage/uri.h"
 #include "jobs/engine_job.h"
 #include "jobs/entry.h"
 #include "jobs/job_folder.h"
@@ -42,10 +43,13 @@ void check_paths(const JobSpec& spec) {
   if (!spec.source_dir.empty()) check_readable(spec.source_dir, "the source dir");
   for (const std::string& dependency : spec.dependencies)
     check_readable(dependency, "the dependency");
-  for (const auto& [name, channel] : spec.inputs)
-    check_readable(channel.uri, "the input " + quote(name));
+  // A store is not asked: the job may have credentials that its submitter lacks.
+  for (const auto& [name, channel] : spec.inputs) {
+    is_remote(channel.uri) ? (void)bucket_of(channel.uri)
+                           : check_readable(channel.uri, "the input " + quote(name));
+  }
   for (const std::string& folder : {spec.source_dir, spec.output, spec.checkpoint_dir}) {
-    check_local(folder);
+    if (is_remote(folder)) bucket_of(folder);
     if (fs::exists(folder) && !fs::is_directory(folder))
       throw Error(Location{folder}, "this is not a folder");
   }
@@ -99,6 +103,8 @@ Plan make_plan(JobSpec given, const fs::path& home) {
   plan.output_dir = choose_output_dir(spec, home);
   plan.checkpoint_dir =
       spec.checkpoint_dir.empty() ? plan.output_dir / "checkpoints" : fs::path(spec.checkpoint_dir);
+  if (is_remote(spec.checkpoint_dir) && !spec.runs_engine())
+    plan.checkpoint_dir = plan.folder / "checkpoints";
   if (spec.model_dir != kNone) plan.model_dir = spec.model_dir;
   if (spec.model_dir.empty() && takes_model_dir(plan, framework_is_stated))
     plan.model_dir = plan.output_dir / "model";

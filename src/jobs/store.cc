@@ -1,6 +1,7 @@
 #include "jobs/store.h"
 
 #include "fitmill/base/file.h"
+#include "fitmill/base/json.h"
 #include "fitmill/base/text.h"
 #include "fitmill/jobs/backend.h"
 #include "jobs/job_folder.h"

@@ -8,6 +8,7 @@
 #include "models/built_in/cnn.h"
 #include "models/built_in/dcn_v2.h"
 #include "models/built_in/deepfm.h"
+#include "models/built_in/din.h"
 #include "models/built_in/dlrm.h"
 #include "models/built_in/final_mlp.h"
 #include "models/built_in/nfm.h"
@@ -22,7 +23,8 @@ std::map<std::string, std::shared_ptr<Model> (*)(ModelBuilder&)> factories() {
           {"nfm", make_model<Nfm>},        {"afm", make_model<Afm>},
           {"ccpm", make_model<Ccpm>},      {"wide_deep", make_model<WideAndDeep>},
           {"dcn_v2", make_model<DcnV2>},   {"final_mlp", make_model<FinalMlp>},
-          {"mlp", make_model<Perceptron>}, {"cnn", make_model<Cnn>}};
+          {"mlp", make_model<Perceptron>}, {"cnn", make_model<Cnn>},
+          {"din", make_model<Din>}};
 }
 
 }  // namespace
@@ -57,7 +59,9 @@ void ModelOptions::declare(Settings& settings) {
            "The layer sizes of the bottom MLP of `dlrm`, before a last one as wide as a vector.")
       .between(1, 65536);
   settings.add("model.cross_layers", cross_layers, "The cross layers of `dcn_v2`.").between(0, 64);
-  settings.add("model.attention_size", attention_size, "The width of the attention layer of `afm`.")
+  settings
+      .add("model.attention_size", attention_size,
+           "The width of the attention layer of `afm` and `din`.")
       .between(1, 4096);
   settings
       .add("model.fusion_heads", fusion_heads, "The parts in which `final_mlp` joins its two MLPs.")

@@ -36,10 +36,10 @@ void Input::look_up(const Table& table) {
 }
 
 void Input::count_unseen(std::span<uint64_t> counts) const {
-  const std::span<const uint32_t> slots = distinct_.slots();
-  for (size_t first = 0; first < slots.size() && !counts.empty(); first += counts.size()) {
+  for (size_t row = 0; row < bags_.examples; ++row) {
+    const uint32_t* const starts = bags_.starts + row * bags_.fields;
     for (size_t i = 0; i < counts.size(); ++i)
-      counts[i] += rows_[slots[first + i]] == nullptr ? 1 : 0;
+      counts[i] += rows_[bags_.slots[starts[i]]] == nullptr ? 1 : 0;
   }
 }
 

@@ -1,5 +1,5 @@
-#include "data/array.h"
-#include "data/dialect.h"
+#include "data/arrays/array.h"
+#include "data/text/dialect.h"
 #include "fitmill/runtimes/bodies.h"
 
 namespace fitmill {

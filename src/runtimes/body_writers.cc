@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "fitmill/base/json.h"
 #include "fitmill/data/csv_cells.h"
 #include "fitmill/runtimes/bodies.h"
 
@@ -31,6 +32,18 @@ void write_named(std::span<const TensorSpec> specs, const auto& write_one, std::
   out += '}';
 }
 
+// Each with a comma after it.
+void write_cells(const Tensor& tensor, Range items, CsvCells& cells, std::string& out) {
+  for (size_t item = items.begin; item < items.end; ++item) {
+    if (tensor.type() == DataType::kBytes) {
+      cells.add(tensor.text(item), out);
+    } else {
+      tensor.spell(item, out);
+      out += ',';
+    }
+  }
+}
+
 }  // namespace
 
 Range row_of(const Tensor& tensor, size_t rows, size_t row) {
@@ -43,9 +56,7 @@ Range row_of(const Tensor& tensor, size_t rows, size_t row) {
   return nth_part(tensor.size(), rows, row);
 }
 
-void write_json_text(std::string_view text, std::string& out) {
-  out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
+void write_json_text(std::string_view text, std::string& out) { out += json_text(text); }
 
 void write_json(const Tensor& tensor, std::string& out) {
   size_t item = 0;
@@ -83,17 +94,6 @@ void write_csv(const Call& call, std::string& out) {
       write_cells(tensor, row_of(tensor, call.rows, row), cells, out);
     if (out.ends_with(',')) out.pop_back();
     out += '\n';
-  }
-}
-
-void write_cells(const Tensor& tensor, Range items, CsvCells& cells, std::string& out) {
-  for (size_t item = items.begin; item < items.end; ++item) {
-    if (tensor.type() == DataType::kBytes) {
-      cells.add(tensor.text(item), out);
-    } else {
-      tensor.spell(item, out);
-      out += ',';
-    }
   }
 }
 

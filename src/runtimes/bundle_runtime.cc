@@ -4,7 +4,7 @@
 #include <mutex>
 #include <thread>
 
-#include "data/libsvm.h"
+#include "data/text/libsvm.h"
 #include "fitmill/models/network.h"
 #include "runtimes/bundle_signature.h"
 
@@ -35,11 +35,9 @@ class BundleRuntime final : public Runtime {
   explicit BundleRuntime(Predictor model)
       : model_(std::move(model)),
         signature_(signature_of(model_)),
-        has_null_numbers_(std::ranges::any_of(
-            model_.encoder().encoding().null_values,
-            [](const std::string& null) { return !null.empty() && is_digit(null.back()); })),
+        libsvm_("label", {}, model_.encoder().encoding().schema.names_fields),
         missing_(model_.encoder().encoding().features.size()),
-        unseen_(missing_.empty() ? 0 : model_.encoder().layout().field_starts.back()) {}
+        unseen_(model_.encoder().layout().field_names.size()) {}
 
   [[nodiscard]] std::string_view platform() const override { return "fitmill"; }
   [[nodiscard]] const Signature& signature() const override { return signature_; }
@@ -77,7 +75,7 @@ class BundleRuntime final : public Runtime {
       const size_t index = all.size();
       FeatureHealth& one = all.emplace_back(feature.name, rows_, missing_[index]);
       one.missing_in_training = feature.missing_rate;
-      if (!feature.number) one.unseen = unseen_[model_.encoder().first_key_of(index)];
+      if (feature.has_open_values()) one.unseen = unseen_[model_.encoder().field_of(index)];
       if (validation && validation->unseen.contains(feature.name))
         one.unseen_in_training = validation->unseen.at(feature.name);
     }
@@ -108,24 +106,23 @@ class BundleRuntime final : public Runtime {
       const size_t weight = cells.stride == 0 ? raw.count : 1;
       for (size_t row = 0; row < raw.count; row += weight) {
         const std::string_view cell = cells[row];
-        if (cell.empty() ||
-            (encoding.features[input].number && (has_null_numbers_ || !is_digit(cell.back())) &&
-             is_null(canonical(cell), encoding.null_values)))
+        if (cell.empty() || (!encoding.features[input].has_open_values() &&
+                             (model_.encoder().has_numeric_nulls() || !is_digit(cell.back())) &&
+                             is_null(canonical(cell), encoding.null_values)))
           scratch.missing[input] += weight;
       }
     }
   }
 
-  static void view_libsvm(const Tensor& lines, Range some, Scratch& scratch) {
-    static const LibsvmFormat kFormat("label", {});
+  void view_libsvm(const Tensor& lines, Range some, Scratch& scratch) const {
     scratch.text.raw.clear();
     for (size_t row = some.begin; row < some.end; ++row) {
       const std::string_view line = trim(lines.text(row));
       if (line.find('\n') != std::string_view::npos) throw Error("row {}: expected one line", row);
       // A row with no entry would count as no row.
-      scratch.text.raw.add(kFormat.is_blank(line) ? "0" : line);
+      scratch.text.raw.add(libsvm_.is_blank(line) ? "0" : line);
     }
-    kFormat.parse("request", {.first_line = some.begin + 1}, scratch.text, {}, scratch.raw);
+    libsvm_.parse("request", {.first_line = some.begin + 1}, scratch.text, {}, scratch.raw);
   }
 
   void encode(Call& call, Range some, Scratch& scratch) const {
@@ -192,11 +189,10 @@ class BundleRuntime final : public Runtime {
 
   Predictor model_;
   Signature signature_;
-  /// Such as -999.
-  bool has_null_numbers_;
+  LibsvmFormat libsvm_;
   mutable std::mutex mutex_;
   mutable uint64_t rows_ = 0;
-  /// By feature, and by a key's place in a row.
+  /// By feature, and by field.
   mutable std::vector<uint64_t> missing_;
   mutable std::vector<uint64_t> unseen_;
 };

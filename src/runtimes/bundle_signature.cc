@@ -23,20 +23,22 @@ std::vector<TensorSpec> outputs_of(const std::vector<Labels>& labels) {
 
 // JSON has one spelling of true, and files have many. The table knows which a category had.
 void find_booleans(const Predictor& model, std::vector<TensorSpec>& inputs) {
-  const Encoding& encoding = model.encoder().encoding();
+  const Encoder& encoder = model.encoder();
+  const Encoding& encoding = encoder.encoding();
   const std::vector<std::string> spellings{"false", "true", "False", "True", "FALSE", "TRUE"};
   std::vector<std::vector<std::string>> rows;
   for (const std::string& spelling : spellings) {
     std::vector<std::string>& row = rows.emplace_back();
-    for (const Feature& feature : encoding.features) row.push_back(feature.number ? "" : spelling);
+    for (const Feature& feature : encoding.features)
+      row.push_back(feature.has_open_values() ? spelling : "");
   }
   Batch batch;
-  encode_named_rows(model.encoder(), encoding.feature_names(), rows, {0, rows.size()}, batch);
+  encode_named_rows(encoder, encoding.feature_names(), rows, {0, rows.size()}, batch);
   std::vector<const float*> found(batch.keys.size());
   model.network().table.find(batch.keys, found);
   for (size_t input = 0; input < inputs.size(); ++input) {
-    for (size_t row = 0; row < rows.size() && !encoding.features[input].number; ++row) {
-      if (found[row * found.size() / rows.size() + model.encoder().first_key_of(input)] != nullptr)
+    for (size_t row = 0; row < rows.size() && encoding.features[input].has_open_values(); ++row) {
+      if (found[start_of_bag(encoder.layout(), batch, row, encoder.field_of(input))] != nullptr)
         inputs[input].booleans[row % 2] = spellings[row];
     }
   }
@@ -75,10 +77,10 @@ Signature signature_of(const Predictor& model) {
   std::vector<TensorSpec> inputs;
   inputs.reserve(encoding.features.size());
   for (const Feature& feature : encoding.features)
-    inputs.push_back({feature.name,
-                      feature.number ? DataType::kFp64 : DataType::kBytes,
-                      {-1},
-                      feature.missing_rate > 0});
+    inputs.push_back({.name = feature.name,
+                      .type = feature.number ? DataType::kFp64 : DataType::kBytes,
+                      .is_optional = feature.missing_rate > 0,
+                      .has_lists = feature.list || feature.vector});
   find_booleans(model, inputs);
   return {Signature::Kind::kCells, std::move(inputs), std::move(outputs), orders_of(encoding)};
 }

@@ -71,9 +71,26 @@ void read_rows(Value rows, InputBuilder& builder) {
   for (auto row : rows.get_array()) read_row(row.value(), builder);
 }
 
-void read_columns(Object columns, InputBuilder& builder) {
+// Whether an object with no envelope round it has a list of rows for some input.
+bool has_rows(Object& object, const Signature& signature) {
+  bool has_any = false;
+  for_each_input(object, signature, [&](size_t input, Value value) {
+    const std::string_view token = value.raw_json_token();
+    has_any |= token[0] == '[' &&
+               (!signature.inputs()[input].has_lists || *std::to_address(token.end()) == '[');
+  });
+  object.reset().value();
+  return has_any;
+}
+
+// In a single row, a list is a cell rather than rows.
+size_t depth_in(bool is_one_row, const InputBuilder& builder, size_t input) {
+  return is_one_row && builder.signature().inputs()[input].has_lists ? 1 : 0;
+}
+
+void read_columns(Object columns, bool is_one_row, InputBuilder& builder) {
   for_each_input(columns, builder.signature(), [&](size_t input, Value value) {
-    read_field(value, input, builder.whole(input), 0, builder);
+    read_field(value, input, builder.whole(input), depth_in(is_one_row, builder, input), builder);
   });
 }
 
@@ -113,14 +130,18 @@ Layout read_object(Object object, InputBuilder& builder) {
   object.reset().value();
   if (main.empty()) {
     if (has_context) throw Error("the request has a context, but no candidates");
-    read_columns(object, builder);
+    const Signature& signature = builder.signature();
+    read_columns(object,
+                 std::ranges::any_of(signature.inputs(), &TensorSpec::has_lists) &&
+                     !has_rows(object, signature),
+                 builder);
     return Layout::kRows;
   }
   if (has_context) {
-    for_each_input(object["context"].get_object(), builder.signature(),
-                   [&](size_t input, Value value) {
-                     read_field(value, input, builder.shared(input), 0, builder);
-                   });
+    for_each_input(
+        object["context"].get_object(), builder.signature(), [&](size_t input, Value value) {
+          read_field(value, input, builder.shared(input), depth_in(true, builder, input), builder);
+        });
     object.reset().value();
   }
   // By iterating, which also reads to the object's end.
@@ -128,7 +149,7 @@ Layout read_object(Object object, InputBuilder& builder) {
     if (field.escaped_key() != main) continue;
     Value value = field.value();
     if (lead_of(value) == '{') {
-      read_columns(value.get_object(), builder);
+      read_columns(value.get_object(), /*is_one_row=*/false, builder);
     } else {
       has_context ? read_rows(value, builder) : read_list(value, builder);
     }
@@ -177,6 +198,7 @@ void read_values(Value value, const TensorSpec& spec, Tensor& tensor, size_t dep
   if (token[0] == '"') return tensor.add(value.get_string().value());
   if (token[0] == '{') throw Error("expected a value or a list, got an object");
   if (token[0] != '[') return tensor.add(scalar_text(token, spec));
+  if (spec.has_lists && depth > 0) return tensor.add(value.raw_json().value());
   if (depth >= kDeepest) throw Error("its lists are nested over {} deep", kDeepest);
   if (tensor.shape.size() <= depth) tensor.shape.resize(depth + 1, -1);
   int64_t length = 0;

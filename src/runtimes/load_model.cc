@@ -1,7 +1,6 @@
-#include <cstdlib>
-
 #include "fitmill/base/archive_reader.h"
 #include "fitmill/bundle/bundle.h"
+#include "fitmill/storage/transfer.h"
 #include "runtimes/bundle_runtime.h"
 #include "runtimes/onnx_runtime.h"
 #include "runtimes/script_handler.h"
@@ -12,17 +11,6 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_onnx(const fs::path& path) { return lowercase(path.extension().string()) == ".onnx"; }
-
-// A folder that goes with the last copy of this.
-std::shared_ptr<const fs::path> temporary_folder() {
-  std::string name = fs::temp_directory_path() / "fitmill-model-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw Error::from_errno("make this folder", name);
-  return {new fs::path(name), [](const fs::path* folder) {
-            std::error_code ignored;
-            fs::remove_all(*folder, ignored);
-            delete folder;
-          }};
-}
 
 LoadedModel load_folder(ModelSource source, const std::string& shown, double call_seconds,
                         std::shared_ptr<const void> keep) {
@@ -81,23 +69,28 @@ bool is_bundle(const ModelSource& source) {
   }
 }
 
-LoadedModel load_model(const ModelSource& source, double call_seconds) {
+LoadedModel load_model(const ModelSource& given, double call_seconds) {
+  const auto local = std::make_shared<LocalModel>(given.path);
+  ModelSource source = given;
+  source.path = local->path();
   if (is_bundle(source)) return load_bundle(source);
   if (!fs::exists(source.path))
     throw Error(Location{source.path}, "there is no such file or folder");
   if (source.entry.empty() && is_onnx(source.path)) return load_onnx(source.path);
-  if (fs::is_directory(source.path)) return load_folder(source, source.path, call_seconds, nullptr);
+  if (fs::is_directory(source.path)) return load_folder(source, source.path, call_seconds, local);
 
   // A script is always given a folder.
-  const auto folder = temporary_folder();
+  const auto folder = std::make_shared<TemporaryFolder>();
   if (is_archive(source.path) || (source.entry.empty() && !source.path.ends_with("model.pt"))) {
-    extract_archive(source.path, *folder);
+    extract_archive(source.path, folder->path());
   } else {
-    fs::create_symlink(fs::absolute(source.path), *folder / fs::path(source.path).filename());
+    fs::create_symlink(fs::absolute(source.path),
+                       folder->path() / fs::path(source.path).filename());
   }
   ModelSource unpacked = source;
-  unpacked.path = *folder;
-  return load_folder(unpacked, source.path, call_seconds, folder);
+  unpacked.path = folder->path();
+  return load_folder(unpacked, source.path, call_seconds,
+                     std::make_shared<std::pair<decltype(local), decltype(folder)>>(local, folder));
 }
 
 }  // namespace fitmill

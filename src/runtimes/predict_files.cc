@@ -1,9 +1,10 @@
 #include "fitmill/runtimes/predict_files.h"
 
-#include "data/array_file.h"
+#include "data/arrays/array_file.h"
 #include "fitmill/base/file.h"
 #include "fitmill/base/progress.h"
 #include "fitmill/base/signals.h"
+#include "fitmill/data/accounts.h"
 #include "fitmill/data/chunk_reader.h"
 #include "fitmill/runtimes/bodies.h"
 #include "runtimes/json_reader.h"
@@ -15,7 +16,7 @@ namespace {
 class ChunkPredictor {
  public:
   ChunkPredictor(const LoadedModel& model, const Source& source, const FileScoring& options)
-      : model_(model), schema_(source.schema()), options_(options), cells_(options.verbatim) {
+      : model_(model), schema_(source.schema()), options_(options) {
     const Schema& schema = schema_;
     if (schema.is_sparse) throw Error("only Fitmill's own models read libsvm files");
     if (options.content_type != "text/csv" && options.content_type != "application/json")
@@ -44,11 +45,12 @@ class ChunkPredictor {
   }
 
   struct Result {
-    std::string header;
-    std::string rows;
+    /// The model's, which come after those that are kept.
+    std::vector<OutputColumn> columns;
+    TextTable cells;
   };
 
-  Result predict(const Chunk& chunk, const RawRows& rows) {
+  [[nodiscard]] Result predict(const Chunk& chunk, const RawRows& rows) const {
     Call call{.rows = rows.count};
     std::vector<TensorSpec> specs;
     if (const auto* const runtime = std::get_if<0>(&model_)) {
@@ -59,34 +61,47 @@ class ChunkPredictor {
       json_reader::read_predictions(answer.body, specs, call.outputs);
     }
     Result result;
-    for (const std::string& name : options_.keep) cells_.add(name, result.header);
     for (size_t i = 0; i < specs.size(); ++i) {
       const size_t width = row_of(call.outputs[i], rows.count, 0).size();
       for (size_t place = 0; place < width; ++place)
-        cells_.add(width == 1 ? specs[i].name : fmt::format("{}_{}", specs[i].name, place),
-                   result.header);
+        result.columns.push_back(
+            {width == 1 ? specs[i].name : fmt::format("{}_{}", specs[i].name, place),
+             type_of(call.outputs[i])});
     }
-    if (result.header.empty()) throw Error("the model gave no prediction").as_failure();
-    result.header.back() = '\n';
+    if (result.columns.empty()) throw Error("the model gave no prediction").as_failure();
+    std::string text;
     for (size_t row = 0; row < rows.count; ++row) {
       for (const TextColumn& kept : std::span(rows.columns).subspan(columns_.size()))
-        cells_.add(kept[row], result.rows);
-      for (const Tensor& output : call.outputs)
-        write_cells(output, row_of(output, rows.count, row), cells_, result.rows);
-      result.rows.back() = '\n';
+        result.cells.add(kept[row]);
+      for (const Tensor& output : call.outputs) {
+        const Range items = row_of(output, rows.count, row);
+        for (size_t item = items.begin; item < items.end; ++item) {
+          text.clear();
+          output.type() == DataType::kBytes ? (void)text.assign(output.text(item))
+                                            : output.spell(item, text);
+          result.cells.add(text);
+        }
+      }
     }
     return result;
   }
 
-  void report() const { cells_.report(); }
-
  private:
+  // A script's answer has no types, and numbers that are whole in one may not be in the next.
+  [[nodiscard]] CellType type_of(const Tensor& output) const {
+    if (output.type() == DataType::kBytes) return CellType::kText;
+    if (output.type() == DataType::kFp32) return CellType::kFloat;
+    if (output.type() == DataType::kBool) return CellType::kText;
+    return output.type() == DataType::kInt64 && model_.index() == 0 ? CellType::kInteger
+                                                                    : CellType::kReal;
+  }
+
   // A source reads arrays as floats, and these models must get every digit.
   void find_arrays(const Source& source) {
     for (const Chunk& chunk : source.chunks()) {
       if (arrays_.contains(chunk.file)) continue;
       uint64_t checksum = 0;
-      std::vector<Array> fitting = load_arrays(source.files()[chunk.file], checksum);
+      std::vector<Array> fitting = load_arrays(source.files()[chunk.file], options_.data, checksum);
       std::erase_if(fitting, [&](const Array& array) {
         return array.width() != size_of(schema_.shape) ||
                (!options_.data.array.empty() && array.name() != options_.data.array);
@@ -164,7 +179,6 @@ class ChunkPredictor {
   const LoadedModel& model_;
   const Schema& schema_;
   const FileScoring& options_;
-  CsvCells cells_;
   std::vector<std::string> columns_;
   /// The columns that are named as an input is, and those inputs.
   std::vector<std::string> named_;
@@ -180,17 +194,20 @@ uint64_t predict_files(const LoadedModel& model, const std::vector<std::string>&
                        const std::function<void(std::string_view)>& write) {
   const auto* const handler = std::get_if<1>(&model);
   ThreadPool pool(handler != nullptr ? (*handler)->workers() : options.threads);
-  const Source source(list_files(data), options.data, nullptr, pool);
-  source.require_rows();
+  Source source(list_data(data, options.data), options.data, nullptr, pool);
+  source.sift({}, [](const RawRows& /*rows*/) {}, pool);
+  source.require_rows(options.data.min_rows);
+  write_rejections(std::array{&std::as_const(source)}, options.data);
   if (handler == nullptr && std::get<0>(model)->mixes_rows() && source.chunks().size() > 1) {
     throw Error(
         "this model's score for a row depends on the other rows, and files are scored in parts")
         .with_hint("serve it, and send each group of rows as one request");
   }
-  ChunkPredictor predictor(model, source, options);
+  const ChunkPredictor predictor(model, source, options);
   ChunkReader reader(source, predictor.columns_to_read(), pool.size());
   Progress progress("predicting", source.row_count());
-  std::string header;
+  std::vector<OutputColumn> columns;
+  std::unique_ptr<TableWriter> writer;
   for (auto chunks = source.chunks(); !chunks.empty();) {
     std::vector<ChunkPredictor::Result> results(std::min(chunks.size(), 16 * pool.size()));
     pool.run(results.size(), [&](size_t task, size_t thread) {
@@ -198,15 +215,21 @@ uint64_t predict_files(const LoadedModel& model, const std::vector<std::string>&
       results[task] = predictor.predict(chunks[task], reader.read(chunks[task], thread));
     });
     for (const auto& result : results) {
-      if (header.empty()) write(header = result.header);
-      if (result.header != header)
+      if (!writer) {
+        columns = result.columns;
+        writer = write_table(options.format, kept_then(source, options.keep, columns),
+                             options.verbatim, write);
+      }
+      if (!std::ranges::equal(result.columns, columns, {}, &OutputColumn::name,
+                              &OutputColumn::name))
         throw Error("the model gave rows of different shapes").as_failure();
-      write(result.rows);
+      writer->prepare(result.cells)();
     }
     progress.update(chunks[results.size() - 1].rows().end);
     chunks = chunks.subspan(results.size());
   }
-  predictor.report();
+  writer->finish();
+  account_for(source);
   return source.row_count();
 }
 

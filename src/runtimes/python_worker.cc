@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "fitmill/base/file.h"
+#include "fitmill/base/json.h"
 
 namespace fitmill {
 namespace {
@@ -51,7 +52,7 @@ bool PythonWorker::has_news(double seconds) const {
 
 // A failure shows in the answer.
 void PythonWorker::send(const nlohmann::json& header, std::string_view body) {
-  const std::string text = header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const std::string text = json_text(header);
   const std::string start = std::string(bytes_of(Sizes{text.size(), body.size()})) + text;
   for (std::string_view part : {std::string_view(start), body}) {
     while (!part.empty()) {

@@ -1,5 +1,6 @@
 #include "serve/service.h"
 
+#include "fitmill/base/json.h"
 #include "serve/protocols/protocol.h"
 
 namespace fitmill::serve {
@@ -51,7 +52,7 @@ void expect_method(const Request& request, std::string_view method) {
 void reply_with(Exchange& exchange, const json& value) {
   expect_method(exchange.request, "GET");
   exchange.reply.content_type = kJson;
-  exchange.reply.body = value.dump(-1, ' ', false, json::error_handler_t::replace) + '\n';
+  exchange.reply.body = json_text(value) + '\n';
 }
 
 void expect_ready(const Version* version) {

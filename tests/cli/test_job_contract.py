@@ -403,7 +403,7 @@ def test_requirements_go_into_a_cached_environment_and_never_the_users(jobs, mon
         (["src/requirements.in"], "not a .py or .sh file"),
         (["crlf.sh"], "crlf.sh:1: this script has Windows line endings"),
         (["b.py", "--input=test=absent"], "absent: cannot read the input 'test'"),
-        (["b.py", "--input=s3://bucket/data"], "only local paths"),
+        (["b.py", "--input=hdfs://cluster/data"], "not a scheme that Fitmill knows"),
         (["b.py", "--input=src", "--input=src"], "the input 'training' is given twice"),
         (["b.py", "--input=..=src"], "cannot be the name of an input"),
         (["b.py", "--shard=test"], "there is no input 'test'"),

@@ -76,7 +76,7 @@ TEST_F(Csv, AmbiguousThousandsNeedTheDecimalMark) {
 
 TEST_F(Csv, WhatIsNotATableIsRefusedByName) {
   EXPECT_THAT(error_in("\xff\xfey\0,\0"s), HasSubstr("UTF-16"));
-  EXPECT_THAT(error_in("\x1f\x8b\x08"), HasSubstr("gzip"));
+  EXPECT_THAT(error_in("\x1f\x8b\x08"), HasSubstr("cut short"));
   EXPECT_THAT(error_in("\n\n"), HasSubstr("no rows"));
   EXPECT_THAT(error_in("y,a,a\n1,2,3\n"), HasSubstr("two columns are named 'a'"));
   EXPECT_THAT(error_in("y,a\n1," + std::string(17 << 20, 'x') + "\n"),
@@ -116,20 +116,24 @@ TEST_F(Csv, AFileThatChangesAfterTheScanIsRefused) {
 }
 
 TEST_F(Csv, FuzzedFilesReadWholeOrNameTheFile) {
-  Random random(1);
-  for (int i = 0; i < 3000; ++i) {
-    const std::string text = mutate(
-        i % 3 == 0 ? "1 3:1 4:0.5\n0 qid:1 2:1 # c\n" : "y;a;b\n1;\"p;q\";2,5\n0;;3\n1;r;\n",
-        {"\"", "\n", "\r", ";", ",", "\t", " ", "\"\"", ":", "#", "1.000", "\xef\xbb\xbf"}, random);
-    options.decimal = i % 2 == 0 ? "auto" : ",";
-    const std::string error = error_of([&] {
-      const Source source = open(text);
-      EXPECT_EQ(cells_of(source, source.schema().columns).size(), source.row_count());
-    });
-    EXPECT_THAT(error, AllOf(testing::AnyOf("no error", HasSubstr("/data")),
-                             testing::Not(HasSubstr("changed"))))
-        << text;
-  }
+  fuzz(3000, [&](Random& random) {
+    options.decimal = random.below(2) == 0 ? "auto" : ",";
+    options.max_bad_rows = random.below(3);
+    expect_whole_or_named(mutate(
+        random.below(2) == 0 ? "y;a;b\n1;\"p;q\";2,5\n0;;3\n1;r;\n" : "y,a\n1,\"p\"\n0,\"\"\n",
+        {"\"", "\n", "\r", ";", ",", "\t", " ", "\"\"", "1.000", "\xef\xbb\xbf"}, random));
+  });
+}
+
+TEST_F(Csv, ABudgetLeavesOutBadRowsAndKeepsTheirLines) {
+  options.max_bad_rows = 2;
+  Source source = open("y,a\n1,\"p\nq\"\n0\n\n1,r\n0,s,t\n0,u\n");
+  EXPECT_TRUE(source.sift(source.schema().columns, [](const RawRows& /*rows*/) {}, pool));
+  EXPECT_EQ(cells_of(source, source.schema().columns),
+            (Cells{{"1", "p\nq"}, {"1", "r"}, {"0", "u"}}));
+  EXPECT_THAT(source.rejections(), ElementsAre(testing::Field(&Rejection::line, 4),
+                                               testing::Field(&Rejection::line, 7)));
+  EXPECT_EQ(source.locate(2).line, 8);
 }
 
 }  // namespace

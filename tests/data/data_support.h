@@ -37,6 +37,21 @@ struct DataTest : InFolder {
     return error_of([&] { read(text, trained); });
   }
 
+  /// For a garbled file: each row is either used or rejected, or else an error names the file.
+  void expect_whole_or_named(const std::string& bytes) {
+    const std::string error = error_of([&] {
+      Source source = open(bytes);
+      const std::vector<std::string>& columns = source.schema().columns;
+      const uint64_t read = source.row_count() + source.rejections().size();
+      source.sift(columns, [](const RawRows& /*rows*/) {}, pool);
+      EXPECT_EQ(cells_of(source, columns).size() + source.rejections().size(), read)
+          << printable(bytes);
+    });
+    EXPECT_THAT(error, AllOf(testing::AnyOf("no error", HasSubstr("/data")),
+                             testing::Not(HasSubstr("changed"))))
+        << printable(bytes);
+  }
+
   DataOptions options{.label = {"y"}};
   ThreadPool pool{3};
 };

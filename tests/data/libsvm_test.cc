@@ -31,5 +31,25 @@ TEST_F(Libsvm, ATableWithTimesIsNotMistakenForIt) {
   EXPECT_FALSE(open("12:30,1\n13:00,0\n").schema().is_sparse);
 }
 
+TEST_F(Libsvm, AQueryIdIsAColumnAndLibffmHasFields) {
+  EXPECT_EQ(cells_of(open("1 qid:3 3:1\n0 3:1\n"), std::array{std::string("qid")}),
+            (Cells{{"3"}, {""}}));
+  const Source source = open("1 0:5:1 2:7:0.5\n0 1:5:1\n");
+  ChunkReader reader(source, {}, 1);
+  const SparseRows sparse = reader.read(source.chunks()[0], 0).sparse;
+  EXPECT_THAT(sparse.fields, ElementsAre(0, 2, 1));
+  EXPECT_THAT(sparse.values, ElementsAre(1, 0.5, 1));
+  EXPECT_EQ(sparse.ids[1], "7");
+}
+
+TEST_F(Libsvm, FuzzedFilesReadWholeOrNameTheFile) {
+  fuzz(2000, [&](Random& random) {
+    options.max_bad_rows = random.below(3);
+    expect_whole_or_named(mutate(
+        random.below(2) == 0 ? "1 3:1 4:0.5\n0 qid:1 2:1 # c\n" : "1 0:3:1 1:4:0.5\n0 2:02:1\n",
+        {"\n", "\r", "\t", " ", ":", "#", "qid:", "0", "99999999999999999999", "e9"}, random));
+  });
+}
+
 }  // namespace
 }  // namespace fitmill

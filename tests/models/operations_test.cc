@@ -107,6 +107,24 @@ TEST_P(Operations, EmbeddingsMatchAtenAtEveryWidth) {
   }
 }
 
+TEST_P(Operations, ItemsMatchAtenAtEveryWidth) {
+  for (int64_t width = 1; width < 35; ++width) {
+    // The first field has one entry, and the second has three.
+    const Example example(width, /*is_ragged=*/false);
+    const Embedding embedding(0, width);
+    const at::Tensor vectors = example.input.vectors()[0];
+    const at::Tensor entries = example.entries(0).view({9, 5, width});
+    const at::Tensor items = entries.narrow(1, 1, 3);
+    const at::Tensor candidates = entries.narrow(1, 0, 1).expand_as(items);
+    expect_same_function(embedding.pair_items(example.input, 1, 0),
+                         at::cat({items, candidates, items * candidates}, 2).flatten(0, 1),
+                         {vectors});
+    const at::Tensor weights = leaf(27, 1);
+    expect_same_function(embedding.weigh_items(example.input, 1, weights),
+                         (items * weights.reshape({9, 3, 1})).sum(1), {vectors, weights});
+  }
+}
+
 TEST_P(Operations, DenseMatchesAten) {
   for (int64_t outputs = 1; outputs < 35; ++outputs) {
     const at::Tensor x = leaf(21, 36 - outputs);

@@ -17,6 +17,11 @@ inline nlohmann::json parse_json(std::string_view text) {
   });
 }
 
+/// As JSON, with a replacement character for bytes that are not UTF-8.
+inline std::string json_text(const nlohmann::json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 /// Throws unless `value` is a count, where the library would cast any number to one.
 inline uint64_t count_in(const nlohmann::json& value) {
   if (!value.is_number_integer() || (!value.is_number_unsigned() && value < 0))

@@ -71,7 +71,7 @@ std::pair<Exit, std::string> run_to_end(Command command);
 std::optional<std::filesystem::path> find_program(const std::string& name,
                                                   const std::string& search_path);
 
-/// One of Fitmill's own programs: beside the running one, or else where it was built.
+/// One of Fitmill's own programs or modules: beside the running one, or else where it was built.
 std::filesystem::path own_program(const std::string& name);
 
 }  // namespace fitmill

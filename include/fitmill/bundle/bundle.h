@@ -14,6 +14,9 @@ struct Network;
 /// The folder of a model dir that holds its best model, as a bundle.
 inline constexpr const char* kBestFolder = "best";
 
+/// The file of a bundle that is written last.
+inline constexpr const char* kManifestName = "manifest.json";
+
 /// Steps against the loss.
 struct LearningCurve {
   std::vector<Point> training;

@@ -10,6 +10,9 @@ namespace fitmill {
 
 class Table;
 
+/// The file of a checkpoint that is written last.
+inline constexpr const char* kCheckpointIndexName = "checkpoint.json";
+
 /// The optimizer's state for each dense parameter. A table holds its own.
 using DenseState = std::span<const std::span<float>>;
 

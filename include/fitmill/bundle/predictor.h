@@ -16,8 +16,8 @@ enum class Unfinished : uint8_t { kRefuse, kAllow };
 /// A trained model, ready to score rows. Copies share it. Thread-safe.
 class Predictor {
  public:
-  /// Loads a model dir's best model, a bundle folder or a model.tar.gz, and checks that its probe
-  /// rows score as they did when it was saved. A custom model needs its `model_fn`.
+  /// Loads a model dir's best model, a bundle folder or a model.tar.gz, local or remote, and checks
+  /// that its probe rows score as they did when it was saved. A custom model needs its `model_fn`.
   explicit Predictor(const std::filesystem::path& model, const ModelFn& model_fn = {});
 
   /// The names of the values that each row gets: `probability` of the positive label, `prediction`
@@ -30,7 +30,7 @@ class Predictor {
   [[nodiscard]] std::vector<float> predict(const std::vector<std::string>& columns,
                                            const std::vector<std::vector<std::string>>& rows) const;
 
-  /// The same, for a model that was trained on libsvm files.
+  /// The same, for a model that was trained on libsvm or libffm files.
   [[nodiscard]] std::vector<float> predict(const std::vector<SparseRow>& rows) const;
 
   /// The same, for a model that was trained on arrays. `values` holds each row's in turn.

@@ -15,7 +15,7 @@ namespace fitmill {
 /// Reads some named columns of any chunk of a source, which must outlive it.
 class ChunkReader {
  public:
-  /// Throws if a file lacks one of `columns`.
+  /// Throws if a file has one of `columns` neither in itself nor, as a partition, in its path.
   ChunkReader(const Source& source, std::span<const std::string> columns, size_t threads);
   ~ChunkReader();
   ChunkReader(const ChunkReader&) = delete;
@@ -28,11 +28,12 @@ class ChunkReader {
   void expect(const Chunk& chunk, size_t thread);
 
  private:
+  struct Binding;
   struct Scratch;
 
   const Source& source_;
-  /// For each file, the places of the columns.
-  std::vector<std::vector<size_t>> places_;
+  /// For each file.
+  std::vector<Binding> bindings_;
   std::vector<Scratch> scratch_;
 };
 

@@ -24,6 +24,7 @@ class Dataset {
   void use_cache(const CacheOptions& options, bool will_recur);
 
   [[nodiscard]] const Source& source() const { return source_; }
+  [[nodiscard]] const Targets& targets() const { return targets_; }
   [[nodiscard]] const Layout& layout() const { return encoder_.layout(); }
 
   /// A rough size of an encoded row.
@@ -41,5 +42,10 @@ class Dataset {
   ChunkReader reader_;
   std::unique_ptr<Cache> cache_;
 };
+
+/// `Source::sift`, for the rows that could not be encoded, or whose `others` could not be read.
+/// Throws if the source has lists where the encoder expects single values.
+bool sift_for(const Encoder& encoder, const Targets& targets, std::span<const std::string> others,
+              Source& source, ThreadPool& pool);
 
 }  // namespace fitmill

@@ -24,6 +24,13 @@ struct DataOptions {
   int64_t skip_lines = 0;
   bool quotes = true;
   std::string decimal = "auto";
+  std::string encoding = "UTF-8";
+  std::vector<std::string> partitions;
+  int64_t max_bad_rows = 0;
+  std::string rejects_file;
+  int64_t min_rows = 0;
+  bool require_success = false;
+  double max_expansion = 500;
   std::vector<std::string> null_values = {"NA",   "N/A", "#N/A", "NaN", "null",
                                           "None", "?",   "-",    "\\N"};
 

@@ -11,16 +11,24 @@ namespace fitmill {
 /// Some of `rows`, taken in short runs from all over a source, which must outlive this.
 class SampledRows {
  public:
+  /// The more columns there are, with those that are `left_out`, the fewer rows it takes.
   SampledRows(const Source& source, const RowSet& rows, std::span<const std::string> columns,
-              uint64_t seed);
+              uint64_t seed, size_t left_out = 0);
   SampledRows(const SampledRows&) = delete;
   SampledRows& operator=(const SampledRows&) = delete;
   ~SampledRows() = default;
 
-  /// Of sparse rows it keeps the lengths alone.
+  /// Of sparse rows it keeps the lengths alone, and the highest field of each.
   [[nodiscard]] const RawRows& rows() const { return rows_; }
 
+  /// Long cells are abridged, but for those of every so many rows.
+  [[nodiscard]] size_t whole_stride() const { return whole_stride_; }
+
  private:
+  void add(const RawRows& raw, size_t row, size_t width);
+
+  size_t whole_stride_ = 1;
+  std::vector<uint32_t> fields_;
   TextTable cells_;
   std::vector<uint32_t> entry_starts_;
   std::vector<float> dense_;

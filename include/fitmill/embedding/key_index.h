@@ -49,6 +49,12 @@ class KeyIndex {
   /// `key` must be absent, and its partition must have room.
   void insert(uint64_t key, uint32_t number);
 
+  /// Empties a partition of `count` keys, and returns them by their numbers.
+  std::vector<uint64_t> take_keys(size_t partition, size_t count);
+
+  /// The most that an index takes for each key that it has room for.
+  static constexpr size_t kMostBytesPerKey = 43;
+
   /// Makes room for `keys` in each partition.
   void reserve(size_t keys, ThreadPool& pool);
 

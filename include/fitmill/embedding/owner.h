@@ -5,6 +5,7 @@
 
 #include "fitmill/base/range.h"
 #include "fitmill/embedding/distinct_keys.h"
+#include "fitmill/embedding/key_counts.h"
 #include "fitmill/embedding/table.h"
 #include "fitmill/kernels/optimizer.h"
 
@@ -18,8 +19,9 @@ struct ShardRows {
   std::vector<float*> matrices;
 };
 
-/// Makes room for the keys that `shards` may add. Call it before a step's owners start.
-void reserve_rows(Table& table, std::span<const ShardRows> shards, ThreadPool& pool);
+/// Makes room for the keys that `shards` may add. Call it before a step's owners start. Returns how
+/// many rows it evicted.
+size_t reserve_rows(Table& table, std::span<const ShardRows> shards, ThreadPool& pool);
 
 /// Does all of a step's work on some partitions of a table. Rows then stay in one core's cache,
 /// and what crosses between cores is dense, which is several times quicker.
@@ -33,8 +35,9 @@ class alignas(kCacheLine) Owner {
   void fetch(Table& table, std::span<const ShardRows> shards);
 
   /// Updates each row of the last `fetch` once, with the shards' gradients summed along the fixed
-  /// tree. New keys get their rows first.
-  void update(Table& table, std::span<const ShardRows> shards, const kernels::UpdateRule& rule);
+  /// tree. New keys get their rows first, unless there are `counts` that do not admit them.
+  void update(Table& table, std::span<const ShardRows> shards, const kernels::UpdateRule& rule,
+              const KeyCounts* counts = nullptr);
 
  private:
   /// A third or later term of a row's gradient.
@@ -44,7 +47,7 @@ class alignas(kCacheLine) Owner {
   };
 
   void merge(size_t partition, std::span<const ShardRows> shards, const KeyIndex& index);
-  void create_new_rows(Table& table);
+  void create_new_rows(Table& table, const KeyCounts* counts);
   void sum_extra_terms(const Table& table, std::span<const ShardRows> shards);
 
   Range partitions_;
@@ -60,6 +63,8 @@ class alignas(kCacheLine) Owner {
   Buffer<const float*> shard_rows_;
   Buffer<uint32_t> new_rows_;
   Buffer<float> zeros_;
+  /// A row that takes the updates of keys that get none.
+  Buffer<float> discarded_;
   /// For each embedding, the summed gradients of the rows that have extra terms.
   std::vector<Buffer<float>> sums_;
 };

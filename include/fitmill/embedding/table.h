@@ -22,15 +22,17 @@ struct EmbeddingSpec {
   float initial_deviation = 0;
 };
 
-/// A row of weights for each key that training has met. It grows by slabs, so rows never move.
+/// A row of weights for each key that training has met. It grows by slabs, so only eviction moves
+/// a row.
 /// If it decays, each row is brought up to date only when it is next used.
 /// Reading is thread-safe, and so is creating rows in different partitions, but not both at once.
 class Table {
  public:
   /// An empty table whose rows have `state_count` floats of optimizer state after each weight run.
-  /// With the rule that updates it as `decay`, it decays as its clock advances.
+  /// With the rule that updates it as `decay`, it decays as its clock advances. Unless `most_bytes`
+  /// is 0, `evict_for` keeps it within that.
   Table(std::vector<EmbeddingSpec> embeddings, size_t state_count, uint64_t seed,
-        std::optional<kernels::UpdateRule> decay = {});
+        std::optional<kernels::UpdateRule> decay = {}, uint64_t most_bytes = 0);
 
   /// A read-only table over stored arrays, which must outlive it. `rows` holds each partition's
   /// weights in turn. Throws if the sizes disagree.
@@ -42,9 +44,15 @@ class Table {
   [[nodiscard]] size_t width() const { return width_; }
   [[nodiscard]] size_t size() const;
   [[nodiscard]] size_t size_of(size_t partition) const { return partitions_[partition].size; }
-  /// A row's columns that hold optimizer state, and those that say when it last decayed.
+  /// Floats in a row, with all that it holds besides.
+  [[nodiscard]] size_t stride() const { return stride_; }
+  /// A row's columns that hold optimizer state, those that say when it last decayed, and those that
+  /// say when it was last used.
   [[nodiscard]] Range state_columns() const { return {width_, stamp_columns().begin}; }
-  [[nodiscard]] Range stamp_columns() const { return {decay_ ? stride_ - 1 : stride_, stride_}; }
+  [[nodiscard]] Range stamp_columns() const {
+    return {use_columns().begin - (decay_ ? 1 : 0), use_columns().begin};
+  }
+  [[nodiscard]] Range use_columns() const { return {stride_ - (most_rows_ > 0 ? 1 : 0), stride_}; }
   [[nodiscard]] const KeyIndex& index() const { return index_; }
 
   /// Writes each key's row, or null if it has none, and starts to bring the rows into the cache.
@@ -68,6 +76,12 @@ class Table {
   /// Sets columns from `first` on, in as many of a partition's first rows as `values` has.
   void set_columns(size_t partition, size_t first, kernels::In values);
 
+  void mark_used(std::span<float* const> rows, uint64_t step) const;
+
+  /// If `more[p]` new keys would take a partition p past its share of the memory, removes its
+  /// stalest rows. A share is never less than twice that. Returns how many it removed.
+  size_t evict_for(const std::array<size_t, kPartitions>& more, ThreadPool& pool);
+
   /// Makes room for `more[p]` new keys in each partition p.
   void reserve(const std::array<size_t, kPartitions>& more, ThreadPool& pool);
 
@@ -85,12 +99,15 @@ class Table {
            (row & (slab_rows() - 1)) * stride_;
   }
   float* add_row(Partition& partition);
+  void keep_freshest(size_t number, size_t count);
   [[nodiscard]] size_t slab_rows() const { return size_t{1} << slab_shift_; }
 
   std::vector<EmbeddingSpec> embeddings_;
   size_t width_ = 0;
   size_t stride_ = 0;
   int slab_shift_ = 0;
+  /// In a partition, or 0 if there is no limit.
+  size_t most_rows_ = 0;
   uint64_t seed_ = 0;
   std::optional<kernels::UpdateRule> decay_;
   float clock_ = 0;

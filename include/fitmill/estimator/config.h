@@ -49,6 +49,13 @@ struct TrainOptions {
   void declare(Settings& settings);
 };
 
+struct TableOptions {
+  int64_t min_count = 1;
+  double max_megabytes = 0;
+
+  void declare(Settings& settings);
+};
+
 struct ValidationOptions : HoldoutOptions {
   std::string metric = "loss";
   int64_t every_steps = 0;
@@ -65,6 +72,9 @@ struct EvalOptions {
   double max_auc_drop = 0.002;
   double max_loss_rise = 0.01;
   double max_calibration_drift = 0.02;
+
+  /// The group's, if there is one, and the slices'.
+  [[nodiscard]] std::vector<std::string> columns() const;
 
   void declare(Settings& settings);
 };
@@ -91,6 +101,7 @@ struct RunConfig {
   FeatureOptions features;
   ModelOptions model;
   Params params;
+  TableOptions table;
   OptimizerOptions optimizer;
   TrainOptions train;
   ValidationOptions valid;

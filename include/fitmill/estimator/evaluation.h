@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fitmill/bundle/predictor.h"
+#include "fitmill/data/accounts.h"
 #include "fitmill/estimator/config.h"
 
 namespace fitmill {
@@ -18,6 +19,8 @@ struct Evaluation : Metrics {
   std::vector<Slice> slices;
   /// For each head.
   std::vector<Curves> curves;
+  /// What became of each file's rows.
+  std::vector<FileAccount> files;
 
   [[nodiscard]] std::vector<std::span<const Slice>> slices_by_column() const;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fitmill/data/accounts.h"
 #include "fitmill/estimator/hook.h"
 
 namespace fitmill {
@@ -19,8 +20,13 @@ struct TrainReport {
   double checkpoint_seconds = 0;
   /// The model that was kept.
   RunRecord best;
+  /// The training files, and then the validation files.
+  std::vector<FileAccount> files;
+  /// Table rows that made way for others, with those of earlier calls.
+  uint64_t evicted_rows = 0;
 };
 
+void to_json(nlohmann::json& json, const ColumnReport& column);
 void to_json(nlohmann::json& json, const TrainReport& report);
 
 struct DataReport {
@@ -29,6 +35,9 @@ struct DataReport {
   /// Empty if no label column was named.
   std::vector<Labels> labels;
   std::vector<ColumnReport> columns;
+  std::vector<FileAccount> files;
+  /// A config file that trains alike, with all that was inferred spelled out.
+  std::string config;
 };
 
 void to_json(nlohmann::json& json, const DataReport& report);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "fitmill/data/table_writer.h"
 #include "fitmill/estimator/evaluation.h"
 
 /// A trained model, applied to files, folders or glob patterns.
@@ -37,20 +38,21 @@ struct PredictOptions : ScoringOptions {
   std::vector<std::string> keep;
   /// Copies even the cells that a spreadsheet would run as formulas, with no `'` in front.
   bool verbatim = false;
+  /// Left out, it is what an output file's name ends in, or else CSV.
+  std::optional<OutputFormat> format;
 };
 
 /// Each row's outputs, in order. The data needs no label.
 std::vector<float> predict(const Predictor& model, const std::vector<std::string>& data,
                            const ScoringOptions& options = {});
 
-using TextSink = std::function<void(std::string_view)>;
-
-/// Hands `write` a CSV file, piece by piece: a header, and then a row for each row of the data, in
-/// order. Returns how many rows there were.
+/// Hands `write` a file, piece by piece, with a row for each row of the data, in order.
+/// Returns how many rows there were.
 uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
                  const PredictOptions& options, const TextSink& write);
 
-/// The same into a file, which appears only if all goes well, and must not be among the data.
+/// The same into a local or remote file, which appears only if all goes well, and must not be among
+/// the data.
 uint64_t predict(const Predictor& model, const std::vector<std::string>& data,
                  const PredictOptions& options, const std::filesystem::path& output);
 

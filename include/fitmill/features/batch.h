@@ -23,6 +23,14 @@ struct Layout {
   std::vector<std::string> field_names;
   std::vector<std::string> number_names;
 
+  /// A list, and a category that shares its key space.
+  struct Sequence {
+    size_t history = 0;
+    size_t candidate = 0;
+  };
+  /// By their fields.
+  std::vector<Sequence> sequences;
+
   [[nodiscard]] bool is_ragged() const { return field_starts.empty(); }
 };
 
@@ -40,6 +48,12 @@ struct Batch {
   /// Empty if all rows count equally.
   Buffer<float> weights;
 };
+
+/// Where a bag starts in a batch's keys.
+inline size_t start_of_bag(const Layout& layout, const Batch& batch, size_t row, size_t field) {
+  return layout.is_ragged() ? batch.bag_starts[row * layout.fields + field]
+                            : row * layout.field_starts.back() + layout.field_starts[field];
+}
 
 struct RowRef {
   const Batch* batch;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "fitmill/features/labels.h"
 #include "fitmill/features/numbers.h"
 
@@ -12,13 +13,55 @@ namespace fitmill {
 
 inline constexpr size_t kMostSparseFields = 1000;
 inline constexpr size_t kLargestArrayRow = size_t{1} << 22;
+inline constexpr size_t kLongestVector = size_t{1} << 16;
+/// Over all the lists of the rows that are encoded together.
+inline constexpr size_t kMostItemsAtOnce = size_t{1} << 24;
 
-/// A column that the model reads: a number if it has a NumberEncoding, or else a category.
+enum class Role : uint8_t { kNumber, kCategory, kList, kVector, kTime, kIgnored };
+
+inline constexpr std::array kFeatureRoles{Role::kNumber, Role::kCategory, Role::kList,
+                                          Role::kVector, Role::kTime};
+
+std::string_view name_of(Role role);
+
+enum class Pooling : uint8_t { kMean, kSum, kSqrt };
+
+Pooling pooling_named(std::string_view name);
+
+struct ListEncoding {
+  char separator = '|';
+  Pooling pooling = Pooling::kMean;
+  /// The last so many count, or all if this is 0.
+  size_t most_items = 0;
+};
+
+/// A missing value, or a missing vector, scales to 0.
+struct VectorEncoding {
+  char separator = '|';
+  /// For each place.
+  std::vector<double> means;
+  std::vector<double> deviations;
+  /// What scaled values are clipped to.
+  double limit = kLargestScaled;
+};
+
+/// A column that the model reads. It is a category unless one of its members says otherwise.
 struct Feature {
   std::string name;
   std::optional<NumberEncoding> number;
   /// In the sample of the training rows, if that is known.
   std::optional<double> missing_rate;
+  std::optional<ListEncoding> list;
+  std::optional<VectorEncoding> vector;
+  bool is_time = false;
+  /// Empty unless it shares one with other columns.
+  std::string key_space;
+
+  [[nodiscard]] Role role() const;
+  /// With a list counted as one.
+  [[nodiscard]] size_t key_count() const;
+  /// Whether its keys are of values as they stand, which training may never have seen.
+  [[nodiscard]] bool has_open_values() const { return !number && !vector && !is_time; }
 };
 
 /// How a data file looks. A later file with no header is read as the training files were.
@@ -30,9 +73,13 @@ struct Schema {
   bool is_sparse = false;
   /// The dimensions of a row, if rows are arrays beside the columns.
   std::vector<int64_t> shape;
+  /// Whether sparse entries say which field they are of, as libffm's do.
+  bool names_fields = false;
+  /// Whether text must be UTF-8. Models of bundle formats 1 and 2 took its bytes as they came.
+  bool is_utf8 = true;
 
   [[nodiscard]] bool is_table() const { return !is_sparse && shape.empty(); }
-  /// `csv`, `libsvm` or `array`.
+  /// `csv` for any table, `libsvm`, `libffm` or `array`.
   [[nodiscard]] std::string_view format() const;
 };
 
@@ -53,12 +100,14 @@ struct Encoding {
   Schema schema;
   /// Ordered by name. None unless rows are a table's.
   std::vector<Feature> features;
-  /// For sparse rows: an entry's field is its position, and the last field takes all the rest.
-  /// 0 if rows are not sparse.
+  /// For sparse rows: an entry's field is the one that it names, or its position, and the last
+  /// field takes all the rest. 0 if rows are not sparse.
   size_t sparse_fields = 0;
   ArrayEncoding array;
   Targets targets;
   std::vector<std::string> null_values;
+  /// The features whose combinations are fields too, after the features' own.
+  std::vector<std::vector<std::string>> crosses;
 
   [[nodiscard]] std::vector<std::string> feature_names() const;
 };

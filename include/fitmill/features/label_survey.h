@@ -14,6 +14,8 @@ struct LabelRequest {
   std::string positive;
   /// Whether whole numbers stand for classes, as they do beside images.
   bool numbers_are_classes = false;
+  /// Whether the rows of a few strays beside a binary label's two values will be rejected.
+  bool allows_strays = false;
 };
 
 /// Finds out the task and the classes of a label column from its cells.

@@ -18,7 +18,7 @@ std::string_view name_of(Task task);
 /// Nothing for any other name, such as `auto`.
 std::optional<Task> task_named(std::string_view name);
 
-/// Letter case, `1.0` for `1`, a leading plus and a closing full stop make no difference.
+/// Letter case, `1.0` or `true` for `1`, a leading plus and a closing full stop make no difference.
 bool same_label(std::string_view a, std::string_view b);
 
 /// A label column.

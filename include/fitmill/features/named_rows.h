@@ -13,6 +13,8 @@ namespace fitmill {
 struct SparseEntry {
   uint64_t id;
   float value;
+  /// For a model that was trained on libffm files.
+  uint32_t field = 0;
 };
 
 using SparseRow = std::vector<SparseEntry>;

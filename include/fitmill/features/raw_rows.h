@@ -20,11 +20,13 @@ struct TextColumn {
   const char* text = nullptr;
   const uint32_t* starts = nullptr;
   size_t stride = 0;
+  /// The bytes between a cell's end and the next start.
+  uint32_t gap = 1;
 
   /// The cell, trimmed.
   std::string_view operator[](size_t row) const {
     const uint32_t* const start = starts + row * stride;
-    return trim({text + start[0], start[1] - start[0] - 1});
+    return trim({text + start[0], start[1] - start[0] - gap});
   }
 
   struct Peek {
@@ -37,7 +39,7 @@ struct TextColumn {
   /// The start of the cell as it stands, for code that cannot afford a branch on its length.
   [[nodiscard]] Peek peek(size_t row) const {
     const uint32_t* const start = starts + row * stride;
-    const size_t size = start[1] - start[0] - 1;
+    const size_t size = start[1] - start[0] - gap;
     uint64_t word = 0;
     std::memcpy(&word, text + start[0], sizeof(word));
     const uint64_t mask = kMasks[std::min(size, sizeof(word))];
@@ -87,6 +89,8 @@ struct SparseRows {
   std::span<const uint32_t> starts;
   TextColumn ids;
   std::span<const float> values;
+  /// For each entry of libffm rows, its field.
+  std::span<const uint32_t> fields;
 };
 
 /// Rows as a reader gives them to the encoder.

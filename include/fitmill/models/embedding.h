@@ -27,6 +27,14 @@ class Embedding {
   /// [rows, width]: the sum of the elementwise products of those pairs.
   [[nodiscard]] at::Tensor pair_products(const Input& input) const;
 
+  /// [items, 3 * width]: for each item of the field `list` in each row, its vector, the vector of
+  /// that row's category `candidate`, and their product.
+  [[nodiscard]] at::Tensor pair_items(const Input& input, size_t list, size_t candidate) const;
+
+  /// [rows, width]: the sum of the vectors of those items, each times its row of `weights`.
+  [[nodiscard]] at::Tensor weigh_items(const Input& input, size_t list,
+                                       const at::Tensor& weights) const;
+
  private:
   size_t number_;
   int64_t width_;

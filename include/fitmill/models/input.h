@@ -21,8 +21,8 @@ class Input {
 
   void look_up(const Table& table);
 
-  /// After `look_up`, adds to the count for each place in a row the keys there that the table
-  /// lacks. `counts` has one for each place, or none.
+  /// After `look_up`, counts for each field of a table the rows whose first key there the table
+  /// lacks. `counts` has one for each field, or none.
   void count_unseen(std::span<uint64_t> counts) const;
 
   /// [rows, numbers], in the batch's own memory: not to be changed in place.

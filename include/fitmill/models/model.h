@@ -44,6 +44,11 @@ class ModelBuilder {
   [[nodiscard]] int64_t field(std::string_view column) const;
   [[nodiscard]] int64_t number(std::string_view column) const;
 
+  /// The lists that share their values with a category, by `features.shared`.
+  [[nodiscard]] const std::vector<Layout::Sequence>& sequences() const {
+    return blueprint_.layout.sequences;
+  }
+
   /// The `model.*` settings.
   [[nodiscard]] const ModelOptions& options() const { return blueprint_.options; }
 

@@ -34,8 +34,6 @@ void write_json_columns(std::span<const TensorSpec> specs, std::span<const Tenso
 
 /// With no header.
 void write_csv(const Call& call, std::string& out);
-/// Each with a comma after it.
-void write_cells(const Tensor& tensor, Range items, CsvCells& cells, std::string& out);
 
 /// The only output as it is, or else a matrix of them side by side.
 void write_npy(const Call& call, std::string& out);

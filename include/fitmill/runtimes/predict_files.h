@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fitmill/data/options.h"
+#include "fitmill/data/table_writer.h"
 #include "fitmill/runtimes/runtime.h"
 
 namespace fitmill {
@@ -21,10 +21,11 @@ struct FileScoring {
   std::string content_type = "text/csv";
   /// 0 means one for each core, or for each of a script's workers.
   size_t threads = 0;
+  OutputFormat format = OutputFormat::kCsv;
 };
 
-/// Hands `write` a CSV file, piece by piece: a header, and then a row for each row of the data, in
-/// order. Returns how many rows there were.
+/// Hands `write` a file, piece by piece, with a row for each row of the data, in order.
+/// Returns how many rows there were.
 uint64_t predict_files(const LoadedModel& model, const std::vector<std::string>& data,
                        const FileScoring& options,
                        const std::function<void(std::string_view)>& write);

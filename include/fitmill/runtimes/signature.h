@@ -22,6 +22,8 @@ struct TensorSpec {
   std::array<std::string, 2> booleans = {"0", "1"};
   /// For an output of probabilities. If it has one in a row, that is the last class's.
   std::vector<std::string> classes;
+  /// Whether each of this input's cells is a list, or a vector.
+  bool has_lists = false;
 
   /// The values in a row, or nothing if that varies.
   [[nodiscard]] std::optional<size_t> row_size() const {

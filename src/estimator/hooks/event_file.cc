@@ -3,16 +3,15 @@
 
 #include "estimator/hooks/event_file.h"
 
-#include <crc32c/crc32c.h>
 #include <fcntl.h>
 
 #include <array>
-#include <bit>
 #include <chrono>
 #include <cmath>
 
 #include "fitmill/base/error.h"
 #include "fitmill/base/log.h"
+#include "fitmill/data/tfrecord.h"
 
 namespace fitmill {
 namespace {
@@ -37,10 +36,6 @@ std::string field(int number, const std::string& bytes) {
 }
 std::string field(int number, float value) { return varint(number << 3 | 5) + raw(value); }
 
-std::string with_checksum(const std::string& bytes) {
-  return bytes + raw(std::rotr(crc32c::Crc32c(bytes), 15) + 0xa282ead8U);
-}
-
 double seconds_now() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
@@ -49,7 +44,7 @@ std::string record(uint64_t step, const std::string& what) {
   constexpr int kWallTime = 1;
   constexpr int kStep = 2;
   const std::string event = field(kWallTime, seconds_now()) + field(kStep, step) + what;
-  return with_checksum(raw(uint64_t{event.size()})) + with_checksum(event);
+  return as_tfrecord(event);
 }
 
 std::string opening_records(uint64_t first_step) {

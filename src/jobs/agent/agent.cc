@@ -4,6 +4,7 @@
 #include "fitmill/base/text.h"
 #include "jobs/agent/attempt.h"
 #include "jobs/agent/collecting.h"
+#include "jobs/agent/remote.h"
 #include "jobs/helpers.h"
 
 namespace fitmill::jobs {
@@ -31,9 +32,10 @@ State run(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
         "resolve. The SM_* variables and MASTER_ADDR hold what does.");
   }
   write_helpers(JobFolder(plan).helpers());
-  Outcome outcome = plan.spec.has_requirements()
-                        ? install_requirements(plan, reporter, interruptions)
-                        : Outcome::kSucceeded;
+  Outcome outcome = Outcome::kSucceeded;
+  if (has_remote_results(plan)) outcome = reach_stores(plan, reporter, interruptions);
+  if (outcome == Outcome::kSucceeded && plan.spec.has_requirements())
+    outcome = install_requirements(plan, reporter, interruptions);
   if (outcome == Outcome::kSucceeded) outcome = run_attempts(plan, reporter, interruptions);
 
   JobStatus& status = reporter.status();
@@ -45,6 +47,7 @@ State run(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
   }
   reporter.enter(status.state, "collecting its outputs");
   collect(plan, outcome, status);
+  if (may_upload(plan)) deliver(plan, reporter, interruptions);
   return verdict;
 }
 

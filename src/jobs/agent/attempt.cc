@@ -8,8 +8,10 @@
 
 #include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
+#include "fitmill/storage/uri.h"
 #include "jobs/agent/links.h"
 #include "jobs/agent/mpi.h"
+#include "jobs/agent/remote.h"
 #include "jobs/agent/sandbox.h"
 #include "jobs/agent/staging.h"
 #include "jobs/agent/supervisor.h"
@@ -126,9 +128,10 @@ class Attempt {
         if (!sandbox) throw Error("the system refused a mount namespace for {}", host.name);
         sandboxes_.push_back(std::move(*sandbox));
       }
-      supervisor_.start("staging " + host.name, Duty::kWorker, false,
-                        {.namespaces = namespaces_of(host.index)},
-                        [&] { stage_host(plan_, host, reporter_.status().attempt); });
+      supervisor_.start(
+          "staging " + host.name, Duty::kWorker, false,
+          {.environment = inherited_environment(plan_), .namespaces = namespaces_of(host.index)},
+          [&] { stage_host(plan_, host, reporter_.status().attempt); });
     }
     return await_workers();
   }
@@ -160,6 +163,11 @@ class Attempt {
 
   bool train() {
     reporter_.enter(State::kRunning, "training");
+    if (mirrors_checkpoints(plan_)) {
+      supervisor_.start("the upload of checkpoints", Duty::kServer, false,
+                        {.environment = inherited_environment(plan_)},
+                        [&] { keep_uploading_checkpoints(plan_); });
+    }
     if (!supervisor_.is_running(Duty::kChief)) return await_workers();
     if (!supervisor_.run_until([&] { return !supervisor_.is_running(Duty::kChief); })) return false;
     if (!supervisor_.is_running(Duty::kWorker)) return true;
@@ -180,22 +188,56 @@ class Attempt {
   std::optional<MpiSeats> mpi_;
 };
 
+// Runs one process by itself.
+Outcome run_step(const Plan& plan, Reporter& reporter, Interruptions& interruptions,
+                 const std::string& name, Command command, const std::function<void()>& body = {}) {
+  Supervisor supervisor(reporter, interruptions);
+  command.environment = inherited_environment(plan);
+  supervisor.start(name, Duty::kWorker, false, std::move(command), body);
+  const bool is_done = supervisor.run_until([&] { return !supervisor.is_running(Duty::kWorker); });
+  return conclude(plan, is_done, supervisor, reporter);
+}
+
 }  // namespace
 
 Outcome install_requirements(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
   reporter.enter(State::kStarting, "installing its requirements");
   const JobFolder folder(plan);
+  return run_step(plan, reporter, interruptions, "pip",
+                  {.arguments = install_command(plan.spec, folder.helpers(), folder.home(),
+                                                folder.environment()),
+                   .folder = folder.snapshot()});
+}
+
+Outcome reach_stores(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
+  reporter.enter(State::kStarting, "looking in its object stores");
+  return run_step(plan, reporter, interruptions, "the look in its object stores", {},
+                  [&] { prepare_remote_results(plan); });
+}
+
+void deliver(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
+  JobStatus& status = reporter.status();
+  reporter.enter(status.state, "uploading its outputs");
   Supervisor supervisor(reporter, interruptions);
-  supervisor.start(
-      "pip", Duty::kWorker, false,
-      {install_command(plan.spec, folder.helpers(), folder.home(), folder.environment()),
-       inherited_environment(plan), folder.snapshot()});
-  const bool is_done = supervisor.run_until([&] { return !supervisor.is_running(Duty::kWorker); });
-  return conclude(plan, is_done, supervisor, reporter);
+  const Supervisor::Process& upload =
+      supervisor.start("the upload", Duty::kWorker, false,
+                       {.environment = inherited_environment(plan)}, [&] { upload_results(plan); });
+  supervisor.await(upload, INFINITY);
+  if (!upload.exit || upload.exit->code() != 0) {
+    throw Error("its outputs stay in {}, as they cannot be uploaded: {}", plan.output_dir.string(),
+                telling_line(upload.lines.tail()));
+  }
+  status.model_data = uploaded_uri(plan, status.model_data);
+  status.output_data = uploaded_uri(plan, status.output_data);
 }
 
 Outcome run_attempt(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
-  return Attempt(plan, reporter, interruptions).run();
+  const Outcome outcome = Attempt(plan, reporter, interruptions).run();
+  if (outcome != Outcome::kSucceeded || plan.kind != EntryKind::kEngine ||
+      !is_remote(plan.spec.checkpoint_dir))
+    return outcome;
+  return run_step(plan, reporter, interruptions, "the download of its model", {},
+                  [&] { fetch_model(plan); });
 }
 
 }  // namespace fitmill::jobs

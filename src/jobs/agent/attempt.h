@@ -16,4 +16,10 @@ Outcome install_requirements(const Plan& plan, Reporter& reporter, Interruptions
 /// Stages the hosts afresh, and runs the job's processes.
 Outcome run_attempt(const Plan& plan, Reporter& reporter, Interruptions& interruptions);
 
+/// For a job that `has_remote_results`: makes sure of where they go, and fetches its checkpoints.
+Outcome reach_stores(const Plan& plan, Reporter& reporter, Interruptions& interruptions);
+
+/// Uploads those results, even if the job has been interrupted. Throws if it cannot.
+void deliver(const Plan& plan, Reporter& reporter, Interruptions& interruptions);
+
 }  // namespace fitmill::jobs

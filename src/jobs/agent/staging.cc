@@ -5,7 +5,9 @@
 #include "fitmill/base/file.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
+#include "fitmill/storage/uri.h"
 #include "jobs/agent/contract.h"
+#include "jobs/agent/remote.h"
 #include "jobs/agent/sandbox.h"
 #include "jobs/engine_job.h"
 #include "jobs/job_folder.h"
@@ -29,8 +31,9 @@ class ChannelStager {
       : plan_(plan), host_(host), scratch_(std::move(scratch)) {}
 
   void stage(const std::string& name, const Channel& channel) {
-    const Tree tree = share_of(channel);
     const fs::path target = host_.root / "input/data" / name;
+    if (is_remote(channel.uri)) return fetch_channel(plan_, host_, channel, target);
+    const Tree tree = share_of(channel);
     if (tree.files.empty()) log::warn("{} gets no file of the input {}", host_.name, quote(name));
     if (tree.files.size() > kMostCopied || tree.bytes() > kLargestCopied) {
       if (plan_.isolated &&

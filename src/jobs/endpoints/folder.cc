@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "fitmill/base/file.h"
+#include "fitmill/base/json.h"
 #include "fitmill/base/text.h"
 #include "jobs/job_folder.h"
 

@@ -8,6 +8,8 @@
 #include "fitmill/base/file.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
+#include "fitmill/storage/transfer.h"
+#include "fitmill/storage/uri.h"
 #include "jobs/endpoints/gentle_files.h"
 #include "jobs/entry.h"
 #include "jobs/helpers.h"
@@ -69,8 +71,9 @@ ModelSource model_of_job(const Job& job, ModelSource model) {
   return model;
 }
 
-void copy_model(const fs::path& source, const fs::path& target, const fs::path& home) {
-  check_local(source);
+void copy_model(const std::string& uri, const fs::path& target, const fs::path& home) {
+  const LocalModel local(uri);
+  const fs::path& source = local.path();
   if (!fs::exists(source)) throw Error(Location{source}, "there is no such job, file or folder");
   if (is_archive(source)) return extract_archive(source, target);
   Tree tree;
@@ -150,7 +153,8 @@ uint64_t stage_version(const EndpointFolder& endpoint, const Deployment& deploym
       is_job ? model_of_job(Client(endpoint.home()).attach(deployment.job), deployment.model)
              : deployment.model;
   model.fields().check();
-  const std::string source = fs::absolute(model.path).lexically_normal();
+  const std::string source =
+      is_remote(model.path) ? model.path : fs::absolute(model.path).lexically_normal().string();
   const EndpointFolder::State state = endpoint.state();
   uint64_t number = state.highest + 1;
   while (fs::exists(endpoint.folder_of(number))) ++number;

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <arrow/io/interfaces.h>
+#include <arrow/memory_pool.h>
+#include <arrow/record_batch.h>
+#include <arrow/result.h>
+
+#include "data/records/tables_module.h"
+
+// What the parts of the module `fitmill-tables.so` share.
+namespace fitmill::tables {
+
+RecordFile open_parquet(const FileInfo& file, const ColumnFilter& wanted);
+RecordFile open_arrow(const FileInfo& file, const ColumnFilter& wanted);
+std::unique_ptr<TableWriter> write_parquet(std::vector<OutputColumn> columns, TextSink sink);
+
+/// Throws, blaming the file, unless all is well.
+void check(const arrow::Status& status, const std::string& path);
+
+template <class T>
+T check(arrow::Result<T> result, const std::string& path) {
+  check(result.status(), path);
+  return std::move(result).ValueUnsafe();
+}
+
+/// Memory for reading `stored_bytes` of a file, which a false length cannot run away with.
+class BoundedMemory {
+ public:
+  explicit BoundedMemory(uint64_t stored_bytes);
+
+  arrow::MemoryPool* pool() { return &capped_; }
+
+ private:
+  arrow::ProxyMemoryPool counted_{arrow::default_memory_pool()};
+  arrow::CappedMemoryPool capped_;
+};
+
+/// The buffers that it reads come from `pool`.
+std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(std::shared_ptr<const Contents> contents,
+                                                           arrow::MemoryPool* pool);
+
+/// How many rows of so many columns make a piece.
+int64_t rows_in_piece(size_t columns);
+
+/// The columns of a file. A struct's members are columns such as `user.age`.
+std::vector<ColumnFacts> describe_columns(const arrow::Schema& schema, const ColumnFilter& wanted,
+                                          const std::string& path);
+
+/// Declares all of `columns`, and writes the rows of `batch`, which may be null or lack some.
+void write_batch(const arrow::RecordBatch* batch, std::span<const ColumnFacts> columns,
+                 uint64_t first_row, const std::string& path, PieceWriter& out);
+
+}  // namespace fitmill::tables
