@@ -8,22 +8,29 @@
 namespace fitmill {
 namespace {
 
-class WatchedStream final : public ByteStream {
+// It is judged by the part that has been read, so that a bomb is refused near its start.
+class UnpackedStream final : public ByteStream {
  public:
-  WatchedStream(std::unique_ptr<ByteStream> stream, std::unique_ptr<Expansion> expansion,
-                std::string path)
-      : stream_(std::move(stream)), expansion_(std::move(expansion)), path_(std::move(path)) {}
+  UnpackedStream(std::unique_ptr<ByteStream> packed, std::string_view head, std::string path,
+                 double most, std::atomic<int64_t>& spare)
+      : packed_(*packed),
+        unpacked_(open_unpacked(std::move(packed), head, path)),
+        expansion_(0, most, spare),
+        path_(std::move(path)) {}
 
  private:
   size_t read(std::span<char> out) override {
-    const size_t count = stream_->fill(out);
-    if (!expansion_->allows(count)) throw expansion_->excess().at({path_});
+    const size_t count = unpacked_->fill(out);
+    expansion_.grow(packed_.position() - std::exchange(counted_, packed_.position()));
+    if (!expansion_.allows(count)) throw expansion_.excess().at({path_});
     return count;
   }
 
-  std::unique_ptr<ByteStream> stream_;
-  std::unique_ptr<Expansion> expansion_;
+  const ByteStream& packed_;
+  std::unique_ptr<ByteStream> unpacked_;
+  Expansion expansion_;
   std::string path_;
+  uint64_t counted_ = 0;
 };
 
 std::string head_of(ByteStream& stream) {
@@ -69,10 +76,11 @@ bool Opener::is_transcoded(FileKind kind) const {
 
 std::unique_ptr<ByteStream> Opener::open(const FileInfo& file, FileKind kind) {
   const std::string head = head_of(*open_stream(file));
-  std::unique_ptr<ByteStream> stream =
-      is_packed(head)
-          ? std::make_unique<WatchedStream>(open_unpacked(file, head), watch(file), file.path)
-          : open_stream(file);
+  std::unique_ptr<ByteStream> stream = open_stream(file);
+  if (is_packed(head)) {
+    stream = std::make_unique<UnpackedStream>(std::move(stream), head, file.path,
+                                              options_.max_expansion, spare_);
+  }
   return is_transcoded(kind) ? transcode(std::move(stream), options_.encoding, file.path)
                              : std::move(stream);
 }
@@ -80,7 +88,7 @@ std::unique_ptr<ByteStream> Opener::open(const FileInfo& file, FileKind kind) {
 FileKind Opener::prepare(FileInfo& file) {
   std::string head = head_of(*open_stream(file));
   const bool was_packed = is_packed(head);
-  if (was_packed) head = head_of(*open_unpacked(file, head));
+  if (was_packed) head = head_of(*open_unpacked(open_stream(file), head, file.path));
   if (!was_packed && head.starts_with("PK\x03\x04") && is_npz(file)) return FileKind::kArrays;
 
   FileKind kind = binary_kind(head).value_or(FileKind::kText);

@@ -14,12 +14,16 @@ enum class FileKind : uint8_t { kText, kArrays, kJsonLines, kTfRecord, kParquet,
 class Expansion {
  public:
   /// Files may exceed their limits by `spare` bytes between them. It must outlive this.
-  Expansion(uint64_t size, double most, std::atomic<int64_t>& spare)
-      : most_(most), left_(std::min(size * most, 1e18)), spare_(spare) {}
+  Expansion(uint64_t size, double most, std::atomic<int64_t>& spare) : most_(most), spare_(spare) {
+    grow(size);
+  }
 
   static constexpr int64_t kSpareBytes = int64_t{128} << 20;
 
-  /// Counts some more bytes.
+  /// Adds to the size. This alone is not thread-safe.
+  void grow(uint64_t bytes) { left_ = std::min(std::max<int64_t>(left_, 0) + bytes * most_, 1e18); }
+
+  /// Counts some more unpacked bytes.
   [[nodiscard]] bool allows(int64_t bytes);
 
   /// It has no location.
@@ -27,7 +31,7 @@ class Expansion {
 
  private:
   double most_;
-  std::atomic<int64_t> left_;
+  std::atomic<int64_t> left_ = 0;
   std::atomic<int64_t>& spare_;
 };
 

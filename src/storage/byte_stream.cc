@@ -108,6 +108,7 @@ size_t ByteStream::fill(std::span<char> out) {
   size_t filled = 0;
   for (size_t count = 1; count > 0 && filled < out.size(); filled += count)
     count = read(out.subspan(filled));
+  position_ += filled;
   return filled;
 }
 

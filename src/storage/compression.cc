@@ -27,7 +27,8 @@ Error damaged(const std::string& path, std::string_view reason) {
 
 class Inflater final : public ByteStream {
  public:
-  Inflater(const FileInfo& file, uint32_t wrapper) : path_(file.path), packed_(open_stream(file)) {
+  Inflater(std::unique_ptr<ByteStream> packed, std::string path, uint32_t wrapper)
+      : path_(std::move(path)), packed_(std::move(packed)) {
     isal_inflate_init(&state_);
     state_.crc_flag = wrapper;
   }
@@ -65,7 +66,8 @@ class Inflater final : public ByteStream {
 
 class Unpacker final : public ByteStream {
  public:
-  explicit Unpacker(const FileInfo& file) : path_(file.path), packed_(open_stream(file)) {
+  Unpacker(std::unique_ptr<ByteStream> packed, std::string path)
+      : path_(std::move(path)), packed_(std::move(packed)) {
     archive_read_support_filter_zstd(handle_.get());
     archive_read_support_filter_bzip2(handle_.get());
     archive_read_support_filter_xz(handle_.get());
@@ -117,10 +119,12 @@ bool is_compressed(std::string_view head) {
   return is_gzip(head) || is_zlib(head) || is_bzip2 || is_zstd || head.starts_with("\3757zXZ\0"sv);
 }
 
-std::unique_ptr<ByteStream> open_unpacked(const FileInfo& file, std::string_view head) {
+std::unique_ptr<ByteStream> open_unpacked(std::unique_ptr<ByteStream> packed, std::string_view head,
+                                          const std::string& path) {
   if (is_gzip(head) || is_zlib(head))
-    return std::make_unique<Inflater>(file, is_gzip(head) ? ISAL_GZIP : ISAL_ZLIB);
-  return std::make_unique<Unpacker>(file);
+    return std::make_unique<Inflater>(std::move(packed), path,
+                                      is_gzip(head) ? ISAL_GZIP : ISAL_ZLIB);
+  return std::make_unique<Unpacker>(std::move(packed), path);
 }
 
 }  // namespace fitmill

@@ -92,7 +92,7 @@ def test_a_line_of_a_gigabyte_is_refused(fitmill, start):
     assert "limit of 16 MiB" in refusal_within_two_gigabytes(fitmill, "long")
 
 
-@pytest.mark.parametrize("row", [b"1,a\n", b'{"y": 1}\n'], ids=len)
+@pytest.mark.parametrize("row", [b"1,a\n", b'{"y":1}\n'], ids=len)
 def test_a_compression_bomb_is_refused(fitmill, row):
     Path("bomb.gz").write_bytes(gzip.compress(row * (1 << 22), zlib.Z_BEST_COMPRESSION) * 1000)
     assert "data.max_expansion" in refusal_within_two_gigabytes(fitmill, "bomb.gz")

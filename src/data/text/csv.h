@@ -22,7 +22,10 @@ class CsvFormat final : public TextFormat {
   [[nodiscard]] std::string identity() const override;
 
  private:
+  [[nodiscard]] bool has_decimal_commas(std::string_view text) const;
+  void find_separators(TextTable& table) const;
   bool split_in_place(const Chunk& chunk, TextTable& table) const;
+  bool split_quoted(const Chunk& chunk, ChunkText& text) const;
   void split_by_rows(const std::string& path, const Chunk& chunk, ChunkText& text) const;
 
   Dialect dialect_;

@@ -1,6 +1,7 @@
 #include "data/text/dialect.h"
 
 #include <algorithm>
+#include <cstring>
 #include <string>
 
 #include "data/text/text_format.h"
@@ -21,6 +22,18 @@ size_t closing_quote(std::string_view text, size_t open) {
 bool starts_cell(std::string_view row, size_t at, char delimiter) {
   while (at > 0 && row[at - 1] == ' ' && delimiter != ' ') --at;
   return at == 0 || row[at - 1] == delimiter;
+}
+
+// A quick test that passes most lines which end outside quotes. An even run of quotes changes
+// nothing, and an odd one that cannot open a cell either closes one or is plain text.
+bool plainly_ends_outside_quotes(std::string_view line, char delimiter) {
+  while (const void* const found = memrchr(line.data(), '"', line.size())) {
+    const size_t last = static_cast<const char*>(found) - line.data();
+    const size_t first = line.find_last_not_of('"', last) + 1;
+    if ((last - first) % 2 == 0) return !starts_cell(line, first, delimiter);
+    line = line.substr(0, first);
+  }
+  return true;
 }
 
 // What lay between quotes, with each doubled quote single and each CRLF a plain line feed.
@@ -65,7 +78,8 @@ std::string_view with_decimal_point(std::string_view cell, DecimalMark mark, std
 
 size_t Dialect::row_size(std::string_view text) const {
   size_t size = line_size(text, newline);
-  for (size_t at = 0; quotes && size != kNowhere; ++at) {
+  if (!quotes || plainly_ends_outside_quotes(text.substr(0, size), delimiter)) return size;
+  for (size_t at = 0; size != kNowhere; ++at) {
     at = text.substr(0, size).find('"', at);
     if (at == kNowhere) break;
     if (!starts_cell(text, at, delimiter)) continue;

@@ -1,8 +1,10 @@
 #include "data/text/scan.h"
+
 #include <xxhash.h>
-#include "fitmill/base/random.h"
 
 #include <optional>
+
+#include "fitmill/base/random.h"
 
 namespace fitmill {
 namespace {
@@ -42,7 +44,8 @@ void scan_rows(const TextFormat& format, std::string_view text, Segment& segment
       chunk.size = segment.rows.end + size - chunk.offset;
       ++chunk.row_count;
     }
-    segment.lines += has_quotes ? std::ranges::count(row, newline) : 1;
+    const bool is_one_line = !has_quotes || line_size(row, newline) == size;
+    segment.lines += is_one_line ? 1 : std::ranges::count(row, newline);
     segment.rows.end += size;
     text.remove_prefix(size);
   }
