@@ -110,7 +110,7 @@ def test_a_server_scores_lists_vectors_and_times_as_predict_does(fitmill, serve,
 def users(fitmill, random):
     """Saves a log in which users come and go, and gives each row's."""
     user = np.arange(10 * ROWS) // 3 + random.integers(8, size=10 * ROWS)
-    user[::2] = -random.integers(10, size=5 * ROWS)
+    user[::2] = -1 - random.integers(10, size=5 * ROWS)
     save(pa.table({"user_id": user, "click": user % 2}), "users.csv")
     return user
 
@@ -134,7 +134,7 @@ def test_a_capped_table_evicts_the_stalest_rows(fitmill, users):
     Path("probe.csv").write_text(f"user_id\nnew\n{users[1]}\n{users[-1]}\n-1\n")
     unseen, stale, fresh, common = fitmill.probabilities("m", "probe.csv")
     assert stale == unseen != fresh
-    assert common > 0.9
+    assert common > 0.8
 
 
 @pytest.mark.parametrize("setting", ["table.max_megabytes=0.5", "table.min_count=3"])

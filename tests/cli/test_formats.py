@@ -189,10 +189,15 @@ def test_the_public_text_files_read_as_python_reads_them(fitmill, public_data):
         with path.open(newline="") as file:
             if path.suffix == ".json":
                 rows = list(map(json.loads, file))
+            elif path.suffix == ".tsv":  # It has no header.
+                table = csv.reader(file, delimiter="\t")
+                rows = [{f"c{i}": cell for i, cell in enumerate(row)} for row in table]
             else:
-                table = csv.DictReader(file, delimiter="\t" if path.suffix == ".tsv" else ",")
+                table = csv.DictReader(file)
                 rows = [{name.strip(): cell for name, cell in row.items()} for row in table]
-        for name, cells in cells_in(fitmill, path, list(rows[0]), "--set=data.header=true").items():
+        header = f"--set=data.names={','.join(rows[0])}"
+        header = header if path.suffix == ".tsv" else "--set=data.header=true"
+        for name, cells in cells_in(fitmill, path, list(rows[0]), header).items():
             expected = [row[name] for row in rows]
             assert len(cells) == len(rows)
             assert all(map(means_the_same, cells, expected)), (path.name, name)

@@ -180,7 +180,7 @@ def test_an_engine_job_in_a_bucket_can_be_deployed(fitmill, jobs, bucket, clicks
     fitmill("train", data, "--label=click", *flags)
     expected = scores(fitmill, f"{bucket.uri}/m", data)
     assert scores(fitmill, jobs.show("engine")["model_data"], data) == expected
-    fitmill("endpoint", "deploy", "--job=engine", "--name=clicks")
+    fitmill("endpoint", "deploy", "engine", "--name=clicks")
     try:
         assert fitmill("endpoint", "invoke", "clicks", "clicks.csv").stdout.count("\n") > 2000
     finally:

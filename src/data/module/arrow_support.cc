@@ -7,8 +7,8 @@ namespace {
 
 class ContentsFile final : public arrow::io::RandomAccessFile {
  public:
-  ContentsFile(std::shared_ptr<const Contents> contents, arrow::MemoryPool* pool)
-      : contents_(std::move(contents)), pool_(pool) {}
+  ContentsFile(std::shared_ptr<const Contents> contents, Memory memory)
+      : contents_(std::move(contents)), memory_(std::move(memory)) {}
 
   using RandomAccessFile::ReadAt;
 
@@ -22,9 +22,12 @@ class ContentsFile final : public arrow::io::RandomAccessFile {
   }
 
   arrow::Result<std::shared_ptr<arrow::Buffer>> ReadAt(int64_t position, int64_t size) override {
-    ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateBuffer(available(position, size), pool_));
+    ARROW_ASSIGN_OR_RAISE(auto buffer,
+                          arrow::AllocateBuffer(available(position, size), memory_.get()));
     ARROW_RETURN_NOT_OK(ReadAt(position, buffer->size(), buffer->mutable_data()));
-    return std::shared_ptr<arrow::Buffer>(std::move(buffer));
+    // Arrow's own threads may hold it for longer than the reader lives.
+    return std::shared_ptr<arrow::Buffer>(buffer.release(),
+                                          [memory = memory_](arrow::Buffer* own) { delete own; });
   }
 
   arrow::Result<int64_t> Read(int64_t size, void* out) override {
@@ -52,7 +55,7 @@ class ContentsFile final : public arrow::io::RandomAccessFile {
   }
 
   std::shared_ptr<const Contents> contents_;
-  arrow::MemoryPool* pool_;
+  Memory memory_;
   int64_t position_ = 0;
 };
 
@@ -74,12 +77,20 @@ void check(const arrow::Status& status, const std::string& path) {
       .with_hint("copy or write it again");
 }
 
-BoundedMemory::BoundedMemory(uint64_t stored_bytes)
-    : capped_(&counted_, (int64_t{512} << 20) + 16 * stored_bytes) {}
+Memory bounded_memory(uint64_t stored_bytes) {
+  struct Pools {
+    explicit Pools(int64_t most) : capped(&counted, most) {}
+
+    arrow::ProxyMemoryPool counted{arrow::default_memory_pool()};
+    arrow::CappedMemoryPool capped;
+  };
+  const auto pools = std::make_shared<Pools>((int64_t{512} << 20) + 16 * stored_bytes);
+  return {pools, &pools->capped};
+}
 
 std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(std::shared_ptr<const Contents> contents,
-                                                           arrow::MemoryPool* pool) {
-  return std::make_shared<ContentsFile>(std::move(contents), pool);
+                                                           Memory memory) {
+  return std::make_shared<ContentsFile>(std::move(contents), std::move(memory));
 }
 
 int64_t rows_in_piece(size_t columns) {

@@ -23,21 +23,13 @@ T check(arrow::Result<T> result, const std::string& path) {
   return std::move(result).ValueUnsafe();
 }
 
+using Memory = std::shared_ptr<arrow::MemoryPool>;
+
 /// Memory for reading `stored_bytes` of a file, which a false length cannot run away with.
-class BoundedMemory {
- public:
-  explicit BoundedMemory(uint64_t stored_bytes);
+Memory bounded_memory(uint64_t stored_bytes);
 
-  arrow::MemoryPool* pool() { return &capped_; }
-
- private:
-  arrow::ProxyMemoryPool counted_{arrow::default_memory_pool()};
-  arrow::CappedMemoryPool capped_;
-};
-
-/// The buffers that it reads come from `pool`.
 std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(std::shared_ptr<const Contents> contents,
-                                                           arrow::MemoryPool* pool);
+                                                           Memory memory);
 
 /// How many rows of so many columns make a piece.
 int64_t rows_in_piece(size_t columns);

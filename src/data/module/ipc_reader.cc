@@ -12,14 +12,14 @@ namespace ipc = arrow::ipc;
 class IpcFile : public std::enable_shared_from_this<IpcFile> {
  public:
   IpcFile(const FileInfo& info, const ColumnFilter& wanted)
-      : path_(info.path), contents_(open_contents(info)), memory_(info.size) {
+      : path_(info.path), contents_(open_contents(info)), memory_(bounded_memory(info.size)) {
     std::string head(1, '\0');
     contents_->read_at(0, head);
     is_stream_ = head != "A";
     if (is_stream_) require_end_marker();
 
     ipc::IpcReadOptions options;
-    options.memory_pool = memory_.pool();
+    options.memory_pool = memory_.get();
     options.use_threads = false;
     const auto schema = open(options);
     columns_ = describe_columns(*schema, wanted, path_);
@@ -63,7 +63,7 @@ class IpcFile : public std::enable_shared_from_this<IpcFile> {
   }
 
   std::shared_ptr<arrow::Schema> open(const ipc::IpcReadOptions& options) {
-    const auto source = as_arrow_file(contents_, memory_.pool());
+    const auto source = as_arrow_file(contents_, memory_);
     if (is_stream_) {
       stream_ = check(ipc::RecordBatchStreamReader::Open(source, options), path_);
       return stream_->schema();
@@ -87,7 +87,7 @@ class IpcFile : public std::enable_shared_from_this<IpcFile> {
 
   std::string path_;
   std::shared_ptr<const Contents> contents_;
-  BoundedMemory memory_;
+  Memory memory_;
   bool is_stream_ = false;
   std::shared_ptr<ipc::RecordBatchStreamReader> stream_;
   std::shared_ptr<ipc::RecordBatchFileReader> file_;

@@ -52,7 +52,7 @@ struct ParquetFile {
       contents->read_at(0, {bytes->mutable_data_as<char>(), info.size});
       whole = std::move(bytes);
     }
-    metadata = parquet::ReadMetaData(source(arrow::default_memory_pool()));
+    metadata = parquet::ReadMetaData(source(bounded_memory(0)));
     // Spark's times may lie beyond what nanoseconds can count.
     properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     properties.set_arrow_extensions_enabled(true);
@@ -80,8 +80,9 @@ struct ParquetFile {
       first_rows.push_back(first_rows.back() + metadata->RowGroup(group)->num_rows());
   }
 
-  [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> source(arrow::MemoryPool* pool) const {
-    return whole ? std::make_shared<arrow::io::BufferReader>(whole) : as_arrow_file(contents, pool);
+  [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> source(Memory memory) const {
+    return whole ? std::make_shared<arrow::io::BufferReader>(whole)
+                 : as_arrow_file(contents, std::move(memory));
   }
 
   [[nodiscard]] uint64_t stored_bytes_of(int group) const {
@@ -105,19 +106,18 @@ class RowGroup : public std::enable_shared_from_this<RowGroup> {
  public:
   RowGroup(std::shared_ptr<const ParquetFile> file, int number)
       : file_(std::move(file)),
-        memory_(file_->stored_bytes_of(number)),
+        memory_(bounded_memory(file_->stored_bytes_of(number))),
         row_(file_->first_rows[number]),
         end_(file_->first_rows[number + 1]) {
     const std::string& path = file_->info.path;
-    parquet::ReaderProperties properties(memory_.pool());
+    parquet::ReaderProperties properties(memory_.get());
     properties.set_page_checksum_verification(true);
     if (!file_->whole) properties.enable_buffered_stream();
-    reader_ =
-        check(pq::FileReader::Make(memory_.pool(),
-                                   parquet::ParquetFileReader::Open(file_->source(memory_.pool()),
-                                                                    properties, file_->metadata),
-                                   file_->properties),
-              path);
+    reader_ = check(pq::FileReader::Make(memory_.get(),
+                                         parquet::ParquetFileReader::Open(
+                                             file_->source(memory_), properties, file_->metadata),
+                                         file_->properties),
+                    path);
     if (!file_->leaves.empty())
       batches_ = check(reader_->GetRecordBatchReader({number}, file_->leaves), path);
   }
@@ -151,7 +151,7 @@ class RowGroup : public std::enable_shared_from_this<RowGroup> {
   };
 
   std::shared_ptr<const ParquetFile> file_;
-  BoundedMemory memory_;
+  Memory memory_;
   uint64_t row_;
   uint64_t end_;
   std::unique_ptr<pq::FileReader> reader_;

@@ -20,7 +20,8 @@ constexpr double kRetrySeconds = 30;
 
 void check(const arrow::Status& status, std::string_view action, const std::string& uri) {
   if (status.ok()) return;
-  const std::string reason = printable(status.message());
+  const std::string reason =
+      printable(status.message().substr(0, status.message().find(" error_info=")));
   const auto says = [&](const char* words) { return reason.find(words) != std::string::npos; };
   Error error(Location{uri}, "cannot {}: {}", action, reason);
   if (says("ACCESS_DENIED") || says("ACCESS_KEY") || says("SIGNATURE") || says("PERMISSION") ||
@@ -28,6 +29,11 @@ void check(const arrow::Status& status, std::string_view action, const std::stri
     throw std::move(error).with_hint(
         "{}", uri.starts_with("s3") ? "check AWS_ACCESS_KEY_ID and its secret, or AWS_PROFILE"
                                     : "check GOOGLE_APPLICATION_CREDENTIALS, or gcloud's login");
+  }
+  // With no credentials, Google's library asks a metadata server, which only its own machines have.
+  if (says("UNAVAILABLE") && uri.starts_with("gs")) {
+    throw std::move(error).as_failure().with_hint(
+        "check the network, and GOOGLE_APPLICATION_CREDENTIALS or gcloud's login");
   }
   throw says("NO_SUCH_BUCKET") || says("NOT_FOUND") ? error : std::move(error).as_failure();
 }
@@ -138,22 +144,32 @@ class ArrowStore final : public ObjectStore {
   std::shared_ptr<afs::FileSystem> system_;
 };
 
-std::unique_ptr<ObjectStore> connect(const std::string& bucket) {
-  if (bucket.starts_with("gs://")) {
-    afs::GcsOptions options = afs::GcsOptions::Defaults();
-    options.retry_limit_seconds = kRetrySeconds;
-    return std::make_unique<ArrowStore>(
-        "gs://", check(afs::GcsFileSystem::Make(options), "connect", bucket));
-  }
-  check(afs::EnsureS3Initialized(), "connect", bucket);
-  [[maybe_unused]] static const int kOnce = std::atexit([] { (void)afs::EnsureS3Finalized(); });
+arrow::Result<std::shared_ptr<afs::FileSystem>> connect_to_google() {
+  // Google's library goes to an emulator by itself, but Arrow would still demand credentials.
+  afs::GcsOptions options = std::getenv("CLOUD_STORAGE_EMULATOR_ENDPOINT") != nullptr
+                                ? afs::GcsOptions::Anonymous()
+                                : afs::GcsOptions::Defaults();
+  options.retry_limit_seconds = kRetrySeconds;
+  return afs::GcsFileSystem::Make(options);
+}
+
+arrow::Result<std::shared_ptr<afs::FileSystem>> connect_to_s3(const std::string& bucket) {
+  ARROW_RETURN_NOT_OK(afs::EnsureS3Initialized());
   // This reads AWS_ENDPOINT_URL, and without one asks AWS for the bucket's region.
-  afs::S3Options options = check(afs::S3Options::FromUri(bucket), "connect", bucket);
+  ARROW_ASSIGN_OR_RAISE(afs::S3Options options, afs::S3Options::FromUri(bucket));
   options.allow_delayed_open = true;  // A small object is then one request.
   options.request_timeout = kRetrySeconds;
   options.retry_strategy = afs::S3RetryStrategy::GetAwsStandardRetryStrategy(5);
-  return std::make_unique<ArrowStore>("s3://",
-                                      check(afs::S3FileSystem::Make(options), "connect", bucket));
+  return afs::S3FileSystem::Make(options);
+}
+
+std::unique_ptr<ObjectStore> connect(const std::string& bucket) {
+  const bool is_s3 = bucket.starts_with("s3://");
+  auto system = is_s3 ? connect_to_s3(bucket) : connect_to_google();
+  // Only now, so that it runs before the end of the statics that a first client brings.
+  if (is_s3) (void)std::atexit([] { (void)afs::EnsureS3Finalized(); });
+  return std::make_unique<ArrowStore>(is_s3 ? "s3://" : "gs://",
+                                      check(std::move(system), "connect", bucket));
 }
 
 }  // namespace
