@@ -1,7 +1,7 @@
 #include "fitmill/base/file.h"
-#include <fnmatch.h>
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/uio.h>

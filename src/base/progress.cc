@@ -1,6 +1,6 @@
 #include "fitmill/base/progress.h"
-#include <algorithm>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 

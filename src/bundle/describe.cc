@@ -1,4 +1,5 @@
 #include <fmt/ranges.h>
+
 #include "fitmill/bundle/predictor.h"
 #include "fitmill/storage/listing.h"
 #include "fitmill/storage/uri.h"

@@ -1,12 +1,11 @@
 #pragma once
-#include <functional>
-#include "fitmill/bundle/bundle.h"
-
 #include <filesystem>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <string>
 
 #include "fitmill/base/memory.h"
+#include "fitmill/bundle/bundle.h"
 
 namespace fitmill {
 

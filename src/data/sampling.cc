@@ -1,15 +1,15 @@
 #include "fitmill/data/sampling.h"
-#include <mutex>
-#include "fitmill/base/settings.h"
-#include "fitmill/features/label_survey.h"
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 #include "fitmill/base/random.h"
+#include "fitmill/base/settings.h"
 #include "fitmill/data/chunk_reader.h"
 #include "fitmill/features/column_names.h"
 #include "fitmill/features/keys.h"
+#include "fitmill/features/label_survey.h"
 
 namespace fitmill {
 namespace {
@@ -62,12 +62,12 @@ Labels survey_labels(const Source& source, const RowSet& rows, const LabelReques
 
 void SampledRows::add(const RawRows& raw, size_t row, size_t width) {
   const bool is_whole = row_numbers_.size() % whole_stride_ == 0;
-  for (const TextColumn& column : raw.columns) {
-    const std::string_view cell = column[row];
+  for (size_t i = 0; i < cells_.size(); ++i) {
+    const std::string_view cell = raw.columns[i][row];
     if (is_whole || cell.size() <= kLongestSampledCell) {
-      cells_.add(cell);
+      cells_[i].add(cell);
     } else {
-      cells_.add(fmt::format("{}~{:x}", cell.substr(0, 100), KeySpace("").of_text(cell)));
+      cells_[i].add(fmt::format("{}~{:x}", cell.substr(0, 100), KeySpace("").of_text(cell)));
     }
   }
   const auto values = raw.dense.subspan(row * width, width);
@@ -80,7 +80,8 @@ void SampledRows::add(const RawRows& raw, size_t row, size_t width) {
 }
 
 SampledRows::SampledRows(const Source& source, const RowSet& rows,
-                         std::span<const std::string> columns, uint64_t seed, size_t left_out) {
+                         std::span<const std::string> columns, uint64_t seed, size_t left_out)
+    : cells_(columns.size()) {
   const size_t width = source.schema().shape.empty() ? 0 : size_of(source.schema().shape);
   const RowSet picked =
       pick_rows(rows, source.row_count(), columns.size() + left_out + width, seed);
@@ -102,8 +103,7 @@ SampledRows::SampledRows(const Source& source, const RowSet& rows,
   }
 
   rows_.count = row_numbers_.size();
-  for (size_t i = 0; i < columns.size(); ++i)
-    rows_.columns.push_back(cells_.column(i, columns.size()));
+  for (const TextTable& cells : cells_) rows_.columns.push_back(cells.column(0, 1));
   rows_.sparse.starts = entry_starts_;
   rows_.sparse.fields = fields_;
   rows_.dense = dense_;

@@ -1,6 +1,6 @@
 #include "fitmill/embedding/key_index.h"
-#include <algorithm>
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 

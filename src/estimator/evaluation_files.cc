@@ -1,4 +1,5 @@
 #include "estimator/evaluation_files.h"
+
 #include <algorithm>
 
 #include "estimator/chunk_scorer.h"

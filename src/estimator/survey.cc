@@ -1,11 +1,11 @@
 #include "estimator/survey.h"
-#include <cmath>
-#include <ranges>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
-
+#include <ranges>
 #include <set>
+
 #include "fitmill/base/log.h"
 #include "fitmill/data/dataset.h"
 #include "fitmill/data/holdout.h"

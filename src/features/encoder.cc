@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
-#include <numeric>
 #include "fitmill/base/random.h"
 #include "fitmill/features/timestamp.h"
 

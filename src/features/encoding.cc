@@ -1,4 +1,5 @@
 #include "fitmill/features/encoding.h"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>

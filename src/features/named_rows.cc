@@ -1,7 +1,7 @@
 #include "fitmill/features/named_rows.h"
-#include <map>
 
 #include <cmath>
+#include <map>
 
 #include "fitmill/features/column_names.h"
 

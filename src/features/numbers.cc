@@ -20,7 +20,7 @@ size_t count_up_to(std::span<const double> sorted, double value) {
 
 bool is_null(std::string_view cell, std::span<const std::string> null_values) {
   return cell.empty() || std::ranges::any_of(null_values, [&](const std::string& null) {
-           return equal_ignoring_case(cell, null);
+           return cell.size() == null.size() && equal_ignoring_case(cell, null);
          });
 }
 
@@ -31,6 +31,7 @@ std::optional<double> read_boolean(std::string_view cell) {
 
 std::optional<double> read_number(std::string_view cell, std::span<const std::string> null_values) {
   if (is_null(canonical(cell), null_values)) return NAN;
+  if (const auto whole = parse<uint32_t>(cell)) return *whole;  // Which is much quicker.
   const auto number = parse<double>(cell);
   return number && std::isfinite(*number) ? number : read_boolean(cell);
 }

@@ -24,7 +24,8 @@ bool is_formatted_number(std::string_view cell) {
   }
   if (cell.starts_with('-')) cell.remove_prefix(1);
   cell = trim(cell);
-  if (cell.find_first_not_of("0123456789,.' \u00a0\u202f") != std::string_view::npos) return false;
+  if (cell.empty() || !is_digit(cell[0])) return false;
+  if (std::ranges::any_of(cell, [](char c) { return c > '9'; })) return false;
   // Separators come before groups of three digits, unlike those of dates, addresses and lists.
   static const std::regex pattern(
       R"((\d+|\d{1,3}(([,' ]|\xc2\xa0|\xe2\x80\xaf)\d{3})+|\d{1,3}(\.\d{3})+(?=,))([.,]\d+)?)");
@@ -34,9 +35,8 @@ bool is_formatted_number(std::string_view cell) {
 // Such as 31/12/2026, 12/31/26 9:30 and 31.12.2026.
 bool is_other_date(std::string_view cell) {
   static const std::regex pattern(R"(\d\d?([/.-])\d\d?\1(\d{4}|\d\d(?= ))( .*)?|\d\d?/\d\d?/\d\d)");
-  return cell.size() >= 6 && cell.size() < 32 && is_digit(cell[0]) &&
-         cell.substr(1, 2).find_first_of("/.-") != std::string_view::npos &&
-         std::regex_match(cell.begin(), cell.end(), pattern);
+  return cell.size() >= 6 && cell.size() < 32 && std::min(cell[1], cell[2]) < '0' &&
+         is_digit(cell[0]) && std::regex_match(cell.begin(), cell.end(), pattern);
 }
 
 void note_text(std::string_view cell, size_t row, char separator, Profile& profile) {

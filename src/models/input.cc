@@ -1,4 +1,5 @@
 #include "fitmill/models/input.h"
+
 #include <ATen/ops/from_blob.h>
 
 #include <algorithm>

@@ -1,4 +1,5 @@
 #include "fitmill/models/network.h"
+
 #include <ATen/core/grad_mode.h>
 
 #include "fitmill/models/tensors.h"

@@ -1,9 +1,10 @@
 #include "fitmill/models/tensors.h"
-#include <ATen/CPUGeneratorImpl.h>
-#include <algorithm>
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/Parallel.h>
+
+#include <algorithm>
 
 #ifdef __x86_64__
 #include <pmmintrin.h>

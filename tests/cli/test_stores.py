@@ -182,7 +182,8 @@ def test_an_engine_job_in_a_bucket_can_be_deployed(fitmill, jobs, bucket, clicks
     assert scores(fitmill, jobs.show("engine")["model_data"], data) == expected
     fitmill("endpoint", "deploy", "engine", "--name=clicks")
     try:
-        assert fitmill("endpoint", "invoke", "clicks", "clicks.csv").stdout.count("\n") > 2000
+        reply = json.loads(fitmill("endpoint", "invoke", "clicks", "clicks.csv").stdout)
+        assert reply["predictions"] == pytest.approx(list(map(float, expected.split()[1:])))
     finally:
         fitmill("endpoint", "delete", "clicks")
 

@@ -29,7 +29,8 @@ class SampledRows {
 
   size_t whole_stride_ = 1;
   std::vector<uint32_t> fields_;
-  TextTable cells_;
+  /// A table for each column, since they are studied one by one.
+  std::vector<TextTable> cells_;
   std::vector<uint32_t> entry_starts_;
   std::vector<float> dense_;
   std::vector<uint64_t> row_numbers_;

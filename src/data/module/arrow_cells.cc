@@ -186,8 +186,9 @@ bool copy_numbers(const arrow::Array& array, Range rows, BlockColumn& out) {
   std::array<char, kChunkRows * kLongestNumber> text;  // NOLINT(*-member-init): written next.
   char* end = text.data();
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (validity == nullptr || arrow::bit_util::GetBit(validity, first + i))
-      end = spell_number(values[i], end);
+    // Nulls come at random, so a branch on them would cost more than spelling a zero.
+    const bool is_valid = validity == nullptr || arrow::bit_util::GetBit(validity, first + i);
+    end += (spell_number(values[i] * is_valid, end) - end) * is_valid;
     out.starts[i + 1] = end - text.data();
   }
   out.text.assign(text.data(), end);

@@ -93,9 +93,11 @@ std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(std::shared_ptr<const
   return std::make_shared<ContentsFile>(std::move(contents), std::move(memory));
 }
 
-int64_t rows_in_piece(size_t columns) {
-  constexpr size_t kCells = size_t{1} << 17;
-  return kChunkRows * std::clamp<size_t>(kCells / kChunkRows / (columns + 1), 2, 32);
+int64_t rows_in_piece(size_t columns, uint64_t row_bytes) {
+  // A long run of one column keeps its dictionary in the cache.
+  constexpr uint64_t kBytes = uint64_t{16} << 20;
+  const uint64_t rows = kBytes / std::max(row_bytes, 8 * (columns + 1));
+  return kChunkRows * std::clamp<uint64_t>(rows / kChunkRows, 2, 256);
 }
 
 }  // namespace fitmill::tables

@@ -31,8 +31,8 @@ Memory bounded_memory(uint64_t stored_bytes);
 std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(std::shared_ptr<const Contents> contents,
                                                            Memory memory);
 
-/// How many rows of so many columns make a piece.
-int64_t rows_in_piece(size_t columns);
+/// How many rows of so many columns, and of that size if it is known, make a piece.
+int64_t rows_in_piece(size_t columns, uint64_t row_bytes = 0);
 
 /// The columns of a file. A struct's members are columns such as `user.age`.
 std::vector<ColumnFacts> describe_columns(const arrow::Schema& schema, const ColumnFilter& wanted,

@@ -1,5 +1,6 @@
 // Arrow's own format: files, which are also known as Feather, and streams.
 
+#include <arrow/array.h>
 #include <arrow/ipc/reader.h>
 
 #include "data/module/arrow_support.h"
@@ -8,6 +9,14 @@ namespace fitmill::tables {
 namespace {
 
 namespace ipc = arrow::ipc;
+
+// Arrow would check that strings are UTF-8 one by one, which takes longer than reading them.
+std::shared_ptr<arrow::Array> as_bytes(const std::shared_ptr<arrow::Array>& array) {
+  if (!arrow::is_string(array->type_id())) return array;
+  const auto data = array->data()->Copy();
+  data->type = array->type_id() == arrow::Type::STRING ? arrow::binary() : arrow::large_binary();
+  return arrow::MakeArray(data);
+}
 
 class IpcFile : public std::enable_shared_from_this<IpcFile> {
  public:
@@ -20,7 +29,6 @@ class IpcFile : public std::enable_shared_from_this<IpcFile> {
 
     ipc::IpcReadOptions options;
     options.memory_pool = memory_.get();
-    options.use_threads = false;
     const auto schema = open(options);
     columns_ = describe_columns(*schema, wanted, path_);
     auto column = columns_.begin();
@@ -81,8 +89,10 @@ class IpcFile : public std::enable_shared_from_this<IpcFile> {
       batch_ = check(file_->ReadRecordBatch(batches_read_++), path_);
     }
     has_ended_ = !batch_;
+    if (has_ended_) return contents_->check_unchanged();
     // The arrays are the file's own bytes, whose offsets may point anywhere.
-    has_ended_ ? contents_->check_unchanged() : check(batch_->ValidateFull(), path_);
+    check(batch_->Validate(), path_);
+    for (const auto& array : batch_->columns()) check(as_bytes(array)->ValidateFull(), path_);
   }
 
   std::string path_;

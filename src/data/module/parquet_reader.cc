@@ -1,5 +1,6 @@
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
+#include <arrow/util/parallel.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/exception.h>
@@ -7,7 +8,7 @@
 
 #include <numeric>
 
-#include "data/module/arrow_support.h"
+#include "data/module/parquet_text.h"
 #include "fitmill/storage/uri.h"
 
 namespace fitmill::tables {
@@ -56,10 +57,10 @@ struct ParquetFile {
     // Spark's times may lie beyond what nanoseconds can count.
     properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     properties.set_arrow_extensions_enabled(true);
-    properties.set_use_threads(false);
-    // From an object store, a row group's columns are fetched side by side.
-    properties.set_pre_buffer(is_remote(info.path) && !info.copy);
-    properties.set_cache_options(arrow::io::CacheOptions::Defaults());
+    // Row groups are read side by side. With too few of them, so are a group's columns.
+    properties.set_use_threads(!whole &&
+                               metadata->num_row_groups() < arrow::GetCpuThreadPoolCapacity());
+    properties.set_pre_buffer(false);
 
     pq::SchemaManifest manifest;
     check(pq::SchemaManifest::Make(metadata->schema(), metadata->key_value_metadata(), properties,
@@ -70,14 +71,22 @@ struct ParquetFile {
     columns = describe_columns(arrow::Schema(fields), wanted, info.path);
     auto column = columns.begin();
     for (const pq::SchemaField& field : manifest.schema_fields) {
+      const auto text = as_text_field(field, *metadata->schema());
       for_each_column(field, [&](int leaf) {
-        if (column->is_wanted && column->obstacle.empty()) leaves.push_back(leaf);
-        ++column;
+        const ColumnFacts& facts = *column++;
+        if (!facts.is_wanted || !facts.obstacle.empty()) return;
+        leaves.push_back(leaf);
+        text ? texts.push_back({leaf, text}) : other_leaves.push_back(leaf);
       });
     }
-    properties.set_batch_size(rows_in_piece(leaves.size()));
-    for (int group = 0; group < metadata->num_row_groups(); ++group)
-      first_rows.push_back(first_rows.back() + metadata->RowGroup(group)->num_rows());
+    int64_t row_bytes = 0;
+    for (int number = 0; number < metadata->num_row_groups(); ++number) {
+      const auto group = metadata->RowGroup(number);
+      first_rows.push_back(first_rows.back() + group->num_rows());
+      row_bytes =
+          std::max(row_bytes, group->total_byte_size() / std::max<int64_t>(group->num_rows(), 1));
+    }
+    properties.set_batch_size(rows_in_piece(leaves.size(), row_bytes));
   }
 
   [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> source(Memory memory) const {
@@ -97,7 +106,10 @@ struct ParquetFile {
   std::shared_ptr<parquet::FileMetaData> metadata;
   parquet::ArrowReaderProperties properties;
   std::vector<ColumnFacts> columns;
+  /// Those that are wanted. Each is one of `texts`, or else is Arrow's to read.
   std::vector<int> leaves;
+  std::vector<std::pair<int, std::shared_ptr<arrow::Field>>> texts;
+  std::vector<int> other_leaves;
   /// Of each row group, and then the count of all.
   std::vector<uint64_t> first_rows = {0};
 };
@@ -118,23 +130,23 @@ class RowGroup : public std::enable_shared_from_this<RowGroup> {
                                              file_->source(memory_), properties, file_->metadata),
                                          file_->properties),
                     path);
-    if (!file_->leaves.empty())
-      batches_ = check(reader_->GetRecordBatchReader({number}, file_->leaves), path);
+    // From an object store, the columns are fetched side by side.
+    if (is_remote(path) && !file_->info.copy) {
+      reader_->parquet_reader()->PreBuffer({number}, file_->leaves, arrow::io::default_io_context(),
+                                           arrow::io::CacheOptions::Defaults());
+    }
+    if (!file_->other_leaves.empty())
+      batches_ = check(reader_->GetRecordBatchReader({number}, file_->other_leaves), path);
+    const auto group = reader_->parquet_reader()->RowGroup(number);
+    for (const auto& [leaf, field] : file_->texts) texts_.push_back(group->Column(leaf));
   }
 
   Decode next() {
-    const std::string& path = file_->info.path;
     if (row_ == end_) {
       file_->contents->check_unchanged();
       return {};
     }
-    const std::shared_ptr<arrow::RecordBatch> batch =
-        batches_ ? check(batches_->Next(), path)
-                 : arrow::RecordBatch::Make(arrow::schema(arrow::FieldVector()),
-                                            std::min<uint64_t>(end_ - row_, rows_in_piece(0)),
-                                            arrow::ArrayVector());
-    if (!batch || batch->num_rows() == 0 || std::cmp_greater(batch->num_rows(), end_ - row_))
-      check(arrow::Status::Invalid("a row group has other rows than its footer says"), path);
+    const auto batch = read_batch();
     return [piece = Held{shared_from_this(), batch},
             first = std::exchange(row_, row_ + batch->num_rows())](PieceWriter& out) {
       const ParquetFile& file = *piece.owner->file_;
@@ -144,6 +156,39 @@ class RowGroup : public std::enable_shared_from_this<RowGroup> {
   }
 
  private:
+  std::shared_ptr<arrow::RecordBatch> read_batch() {
+    const std::string& path = file_->info.path;
+    int64_t rows = std::min<uint64_t>(end_ - row_, file_->properties.batch_size());
+    arrow::FieldVector fields;
+    arrow::ArrayVector arrays;
+    if (batches_) {
+      const auto others = check(batches_->Next(), path);
+      if (!others || others->num_rows() == 0 || others->num_rows() > rows)
+        check(arrow::Status::Invalid("a row group has other rows than its footer says"), path);
+      rows = others->num_rows();
+      fields = others->schema()->fields();
+      arrays = others->columns();
+    }
+    for (const auto& [leaf, field] : file_->texts) fields.push_back(field);
+    arrays.resize(fields.size());
+    check(read_texts(rows, std::span(arrays).last(texts_.size())), path);
+    return arrow::RecordBatch::Make(arrow::schema(std::move(fields)), rows, std::move(arrays));
+  }
+
+  arrow::Status read_texts(int64_t rows, std::span<std::shared_ptr<arrow::Array>> out) {
+    const size_t tasks = std::min<size_t>(out.size(), 32);
+    return arrow::internal::OptionalParallelFor(
+        file_->properties.use_threads(), tasks, [&](size_t task) {
+          BEGIN_PARQUET_CATCH_EXCEPTIONS
+          for (size_t i = task; i < out.size(); i += tasks) {
+            ARROW_ASSIGN_OR_RAISE(
+                out[i], read_text(*texts_[i], *file_->texts[i].second, rows, memory_.get()));
+          }
+          return arrow::Status::OK();
+          END_PARQUET_CATCH_EXCEPTIONS
+        });
+  }
+
   // A batch must go before the memory that it came from.
   struct Held {
     std::shared_ptr<RowGroup> owner;
@@ -156,6 +201,7 @@ class RowGroup : public std::enable_shared_from_this<RowGroup> {
   uint64_t end_;
   std::unique_ptr<pq::FileReader> reader_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
+  std::vector<std::shared_ptr<parquet::ColumnReader>> texts_;
 };
 
 }  // namespace

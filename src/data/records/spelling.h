@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <string>
 #include <string_view>
@@ -13,6 +15,20 @@
 namespace fitmill {
 
 inline constexpr size_t kLongestNumber = 32;
+
+/// For a number below 100 million. Unlike to_chars, it takes no branch on the number of digits.
+inline char* spell_short(uint64_t value, char* out) {
+  // Two groups of four digits, then four of two, then a digit in each byte.
+  const uint64_t fours = value / 10'000 | value % 10'000 << 32;
+  const uint64_t hundreds = fours * 10'486 >> 20 & 0x7f'0000'007f;
+  const uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+  const uint64_t tens = twos * 103 >> 10 & 0x000f'000f'000f'000f;
+  const uint64_t digits = tens | (twos - 10 * tens) << 8;
+  const int zeros = std::countr_zero(digits | uint64_t{1} << 56) / 8;
+  const uint64_t text = (digits | 0x3030'3030'3030'3030) >> 8 * zeros;
+  std::memcpy(out, &text, sizeof(text));
+  return out + sizeof(text) - zeros;
+}
 
 /// Every digit of an integer, and the fewest that give a float back, so that the float nearest to
 /// 0.1 is `0.1`. NaN is empty. `out` has room for the longest. Returns the end.
@@ -23,6 +39,8 @@ char* spell_number(Number value, char* out) {
     if (std::isnan(value)) return out;
     if (std::abs(value) < kExact && static_cast<Number>(static_cast<int64_t>(value)) == value)
       return spell_number(static_cast<int64_t>(value), out);
+  } else if (static_cast<uint64_t>(value) < 100'000'000) {
+    return spell_short(value, out);
   }
   return std::to_chars(out, out + kLongestNumber, value).ptr;
 }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include "fitmill/base/range.h"
 
 #include "estimator/hooks/built_in.h"
 #include "estimator/hooks/event_file.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/progress.h"
+#include "fitmill/base/range.h"
 
 namespace fitmill {
 namespace {

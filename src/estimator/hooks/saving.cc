@@ -2,6 +2,7 @@
 // loop and at the end, which is after any checkpoint of their step, so that they share its weights.
 
 #include <cmath>
+
 #include "estimator/hooks/built_in.h"
 #include "fitmill/base/progress.h"
 #include "fitmill/base/range.h"

@@ -2,8 +2,8 @@
 
 #include <cmath>
 #include <numbers>
-#include "estimator/defaults.h"
 
+#include "estimator/defaults.h"
 #include "estimator/hooks/built_in.h"
 #include "fitmill/base/log.h"
 
