@@ -119,6 +119,17 @@ def test_partitions_are_features_only_on_request(fitmill):
     assert cells_in(fitmill, "log", ["hour"])["hour"] == ["1"] * 200 + ["10"] * 200
 
 
+@pytest.mark.parametrize("row_group_size", [9_000, None])
+def test_long_parquet_columns_of_each_kind_of_text(fitmill, row_group_size):
+    words = [f"w{row * row % 50_021}" if row % 7 else None for row in range(80_000)]
+    kinds = [pa.string(), pa.large_string(), pa.binary(), pa.dictionary(pa.int32(), pa.string())]
+    table = pa.table({f"c{i}": pa.array(words, kind) for i, kind in enumerate(kinds)})
+    table = table.append_column("row", [range(len(words))])
+    pq.write_table(table, "data.parquet", row_group_size, data_page_size=5000)
+    expected = {**dict.fromkeys(table.column_names, words), "row": list(range(len(words)))}
+    assert cells_in(fitmill, "data.parquet", table.column_names) == expected
+
+
 def test_a_parquet_column_that_is_not_needed_is_not_read(fitmill):
     pq.write_table(awkward_table(), "data.parquet", write_page_checksum=True)
     column = pq.read_metadata("data.parquet").row_group(0).column(3)

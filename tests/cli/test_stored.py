@@ -17,6 +17,12 @@ def test_a_stored_bundle_scores_as_it_did(fitmill, name):
     )
 
 
+def test_a_stored_bundle_of_lists_vectors_times_and_crosses_scores_as_it_did(fitmill):
+    expected = np.loadtxt(STORED / "format-3-din.csv", skiprows=1)
+    scores = fitmill.probabilities(STORED / "format-3-din.tar.gz", STORED / "rows.jsonl")
+    assert scores == pytest.approx(expected, abs=1e-5)
+
+
 def test_a_stored_run_resumes_as_it_did(fitmill):
     with tarfile.open(STORED / "checkpoint-1.tar.gz") as archive:
         archive.extractall(filter="data")

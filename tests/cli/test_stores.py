@@ -47,6 +47,13 @@ def test_every_command_works_in_a_bucket(fitmill, bucket, form):
     assert data in fitmill.error("predict", model, data, "-o", data)
 
 
+def test_a_large_parquet_object_is_read_in_parts(fitmill, bucket):
+    local = save(awkward_table(60_000), "data.parquet")
+    assert Path(local).stat().st_size > 1 << 20
+    fitmill("train", local, *IN_ORDER, "--model=lr", "--model-dir=m")
+    assert scores(fitmill, "m", bucket.put(local, local)) == scores(fitmill, "m", local)
+
+
 def test_a_folder_is_not_a_prefix(fitmill, bucket, clicks):
     for key in "hour=1/a", "hour=1/b", "hour=10/a", "hour=1.csv", "hour=1/_temporary/a":
         bucket.put(key, "clicks.csv")

@@ -52,6 +52,27 @@ TEST_F(Csv, RandomTablesSurviveQuotingAcrossSegmentBorders) {
                                                               std::ranges::count(text, '\n') + 1)));
 }
 
+TEST_F(Csv, RandomQuotedCellsOfOneLineAreRead) {
+  Random random(2);
+  for (const std::string end : {"\n", "\r\n"}) {
+    Cells table{{"y", "a", "b"}};
+    std::string text = "y,a,b" + end;
+    while (table.size() < 2000) {
+      text += table.emplace_back(1, std::to_string(table.size()))[0];
+      for (int column = 0; column < 2; ++column) {
+        std::string& cell = table.back().emplace_back();
+        for (size_t n = random.below(20); n > 0; --n) cell += "a,1"[random.below(3)];
+        const bool is_quoted = cell.find(',') != std::string::npos || random.below(2) == 0;
+        text += is_quoted ? ",\"" + cell + '"' : ',' + cell;
+      }
+      text += end;
+    }
+    EXPECT_TRUE(read(text) == table);
+    EXPECT_THAT(error_in(text + "1,\"2,3\"" + end + "1,2,3,4" + end),
+                HasSubstr("data:2001: expected 3 cells, got 2"));
+  }
+}
+
 TEST_F(Csv, AShortRowAndALongOneDoNotCancelOut) {
   EXPECT_THAT(error_in("y,a,b\n1,2,3\n1,2,3\n1,2\n1,2,3,4\n"),
               HasSubstr("data:4: expected 3 cells, got 2: '1,2'"));

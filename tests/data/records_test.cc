@@ -1,4 +1,5 @@
 #include "data/data_support.h"
+#include "data/records/spelling.h"
 #include "fitmill/data/tfrecord.h"
 
 namespace fitmill {
@@ -21,6 +22,16 @@ std::string sample_example() {
   return field(1, feature("y", 3, field(1, "\x01")) +
                       feature("a", 1, field(1, "p") + field(1, "q")) +
                       feature("b", 2, field(1, "\0\0\xc0\x3f"s)));
+}
+
+TEST(Spelling, IntegersOfEveryLengthAreAsTheStandardLibraryWritesThem) {
+  for (int64_t start = 1; start < 100'000'000'000; start *= 10) {
+    for (int64_t value = start - 11'000; value < start + 11'000; ++value) {
+      std::string text;
+      append_number(value, text);
+      ASSERT_EQ(text, std::to_string(value));
+    }
+  }
 }
 
 TEST_F(Records, JsonKeepsEveryDigitAndTakesMembersInAnyOrder) {
