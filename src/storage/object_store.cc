@@ -14,7 +14,10 @@ std::string bucket_of(const std::string& uri) {
   const size_t start = uri.find("://") + 3;
   std::string bucket = uri.substr(0, uri.find('/', start));
   if (!uri.starts_with("s3://") && !uri.starts_with("gs://")) {
-    throw Error("{} is not a scheme that Fitmill knows", quote(uri.substr(0, start)))
+    const std::string scheme = uri.substr(0, start);
+    const bool may_hold_secret = uri.find_first_of("@?") != std::string::npos;
+    throw Error(Location{may_hold_secret ? scheme + "..." : uri},
+                "{} is not a scheme that Fitmill knows", quote(scheme))
         .with_hint("use a local path, s3:// or gs://");
   }
   // Such a URI is not repeated, as it may hold a secret.

@@ -30,6 +30,12 @@ class Fitmill:
     def json(self, *arguments):
         return json.loads(self(*arguments, "--json").stdout)
 
+    def figures(self, *arguments):
+        """What `evaluate` says of the rows, whichever files they are in."""
+        result = self.json("evaluate", *arguments)
+        assert sum(file["used"] for file in result.pop("files")) == result["rows"]
+        return result
+
     def error(self, *arguments, status=2):
         result = self(*arguments, status=status)
         assert result.stdout == ""

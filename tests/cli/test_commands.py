@@ -73,10 +73,10 @@ def test_folders_and_patterns_count_every_row(fitmill, clicks, model):
     Path("parts").mkdir()
     write("parts/a.csv", clicks[:700])
     write("parts/b.csv", clicks[:1] + clicks[700:])
-    whole = fitmill.json("evaluate", model, "clicks.csv")
+    whole = fitmill.figures(model, "clicks.csv")
     assert whole["rows"] == 2001
-    assert fitmill.json("evaluate", model, "parts") == whole
-    assert fitmill.json("evaluate", model, "parts/*.csv") == whole
+    assert fitmill.figures(model, "parts") == whole
+    assert fitmill.figures(model, "parts/*.csv") == whole
 
 
 def test_evaluate_takes_other_label_names_on_request(fitmill, clicks, model):
@@ -84,8 +84,8 @@ def test_evaluate_takes_other_label_names_on_request(fitmill, clicks, model):
         "other.csv",
         ["request,site,hour,y"] + [line[:-1] + "ab"[int(line[-1])] for line in clicks[1:]],
     )
-    renamed = fitmill.json("evaluate", model, "other.csv", "--label", "y", "--positive", "b")
-    assert renamed == fitmill.json("evaluate", model, "clicks.csv")
+    renamed = fitmill.figures(model, "other.csv", "--label", "y", "--positive", "b")
+    assert renamed == fitmill.figures(model, "clicks.csv")
 
 
 def test_an_export_is_a_plain_archive_of_a_bundle(fitmill, model):

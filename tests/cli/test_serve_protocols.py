@@ -291,7 +291,7 @@ def test_metrics_put_live_rates_beside_those_of_training(table, serve):
         0.1, abs=0.01
     )
     assert metrics['fitmill_feature_unseen_rate{feature="site"}'] == 0.25
-    assert metrics['fitmill_feature_unseen_rate{feature="paid"}'] == 0
+    assert 'fitmill_feature_unseen_rate{feature="hour"}' not in metrics
     assert metrics['fitmill_feature_training_unseen_rate{feature="site"}'] == 0
 
 

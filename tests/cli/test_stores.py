@@ -48,7 +48,7 @@ def test_every_command_works_in_a_bucket(fitmill, bucket, form):
 
 
 def test_a_large_parquet_object_is_read_in_parts(fitmill, bucket):
-    local = save(awkward_table(60_000), "data.parquet")
+    local = save(awkward_table(90_000), "data.parquet")
     assert Path(local).stat().st_size > 1 << 20
     fitmill("train", local, *IN_ORDER, "--model=lr", "--model-dir=m")
     assert scores(fitmill, "m", bucket.put(local, local)) == scores(fitmill, "m", local)

@@ -36,7 +36,7 @@ def test_each_file_trains_evaluates_and_predicts(fitmill, public_data, file, mod
         "optimizer.table_learning_rate": 0.0005,
     }
     assert report["settings"].items() >= expected.items()
-    assert fitmill.json("evaluate", *config, *evaluate) == report["validation"]
+    assert fitmill.figures(*config, *evaluate) == report["validation"]
     assert len(fitmill.probabilities(*config, *predict)) == 100
 
 
