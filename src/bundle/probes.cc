@@ -56,6 +56,10 @@ nlohmann::json make_probes(const Encoder& encoder, const Network& network) {
   for (const std::string cell : {"", "0", "1.0", "-37.5"}) {
     std::vector<std::string>& row = rows.emplace_back();
     for (const Feature& feature : encoder.encoding().features) {
+      if (feature.is_time && !cell.empty()) {
+        row.push_back(fmt::format("2026-01-0{0}T0{0}:00Z", rows.size()));
+        continue;
+      }
       const size_t items = feature.vector ? feature.vector->means.size() : 3;
       const bool is_single = cell.empty() || (!feature.vector && !feature.list);
       row.push_back(is_single ? cell

@@ -96,7 +96,8 @@ FileKind Opener::prepare(FileInfo& file) {
     if (options_.format == "jsonl") kind = FileKind::kJsonLines;
   } else if (kind == FileKind::kText) {
     if (is_transcoded(kind)) head = head_of(*open(file, kind));
-    if (starts_json(head)) kind = FileKind::kJsonLines;
+    // By its name too, so that a bad first line is not blamed on a CSV header.
+    if (starts_json(head) || file.path.ends_with(".jsonl")) kind = FileKind::kJsonLines;
   }
   const bool is_streamed = kind == FileKind::kJsonLines || kind == FileKind::kTfRecord;
   if (!is_streamed && (was_packed || is_transcoded(kind)))

@@ -52,7 +52,8 @@ void Encoder::lay_out_table() {
     column.keys = {keys_per_row(), keys_per_row() + feature.key_count()};
     if (column.keys.size() > 0) add_field(name, column.keys.size());
     if (feature.number) layout_.number_names.push_back(name);
-    for (size_t i = 0; feature.vector && i < feature.vector->means.size(); ++i)
+    const size_t places = feature.vector ? feature.vector->means.size() : 0;
+    for (size_t i = 0; i < places; ++i)
       layout_.number_names.push_back(fmt::format("{}[{}]", name, i));
     column.numbers = {layout_.numbers, layout_.number_names.size()};
     layout_.numbers = column.numbers.end;

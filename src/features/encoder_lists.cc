@@ -16,7 +16,7 @@ std::span<const std::string_view> items_of(const Feature& feature, char separato
   if (reader.read(cell, separator)) return reader.items();
   throw Error(rows.locate(row), "column {}: expected a whole, flat list, got {}",
               quote(feature.name), quote(cell))
-      .with_hint("write a list as a{}b or [\"a\", \"b\"]", separator);
+      .with_hint(R"(write a list as a{}b or ["a", "b"])", separator);
 }
 
 // An empty list has the key of a missing value, so that a model can learn from that too.

@@ -69,7 +69,7 @@ bool ListReader::read(std::string_view cell, char separator) {
       if (lead == '[' || lead == '{' || item == "...") return false;
       const bool is_null =
           !is_digit(lead) && (item == "null" || item == "None" || item == "nan" || item == "NaN");
-      is_null ? items_.push_back({}) : add(item, separator);
+      is_null ? (void)items_.emplace_back() : add(item, separator);
     }
   }
   return true;

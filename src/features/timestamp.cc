@@ -77,8 +77,11 @@ std::optional<HourOfWeek> hour_of_week(std::string_view text) {
   double seconds = parse_timestamp(text).value_or(NAN);
   // In seconds, this is the year 5138. In milliseconds it is 1973.
   constexpr double kLatest = 1e11;
-  for (int i = 0; i < 3 && std::abs(seconds) >= kLatest && parse<double>(text); ++i)
-    seconds /= 1000;
+  // Before 1973. It is more likely a spreadsheet's count of days, or a date such as 20261231.
+  constexpr double kEarliest = 1e8;
+  const bool is_number = parse<double>(text).has_value();
+  if (is_number && seconds > 0 && seconds < kEarliest) return std::nullopt;
+  for (int i = 0; i < 3 && is_number && std::abs(seconds) >= kLatest; ++i) seconds /= 1000;
   if (!(std::abs(seconds) < 10 * kLatest)) return std::nullopt;
   constexpr int kWeek = 7 * 24;
   constexpr int kThursday = 3 * 24;
@@ -89,7 +92,9 @@ std::optional<HourOfWeek> hour_of_week(std::string_view text) {
 
 Error not_a_time(const Location& where, std::string_view column, std::string_view cell) {
   return Error(where, "column {}: expected a time, got {}", quote(column), quote(cell))
-      .with_hint("a time is a number, or is written like 2026-12-31 or 2026-12-31T23:59:00Z");
+      .with_hint(
+          "a time is written like 2026-12-31 or 2026-12-31T23:59:00Z, or counts seconds since "
+          "1970");
 }
 
 }  // namespace fitmill

@@ -50,7 +50,8 @@ TEST(Times, EverySpellingOfAMomentHasItsHourAndWeekdayInUtc) {
     const HourOfWeek time = hour_of_week(cell).value_or(HourOfWeek{});
     EXPECT_EQ(std::pair(time.hour, time.weekday), std::pair(23, 2)) << cell;
   }
-  EXPECT_FALSE(hour_of_week("2023-02-29"));
+  for (const char* const cell : {"2023-02-29", "45350.979", "20240228"})
+    EXPECT_FALSE(hour_of_week(cell)) << cell;
 }
 
 TEST(Times, FuzzedTimesLieWithinAWeek) {

@@ -71,6 +71,7 @@ void ArrayFormat::read(const FileInfo& /*info*/, const Chunk& chunk,
 
 std::vector<Chunk> ArrayFormat::split(const FileInfo& /*info*/, const Chunk& chunk) const {
   std::vector<Chunk> rows;
+  rows.reserve(chunk.row_count);
   for (size_t i = 0; i < chunk.row_count; ++i) {
     rows.push_back({.offset = chunk.offset + i,
                     .first_row = chunk.first_row + i,

@@ -25,7 +25,7 @@ const arrow::DataType& stored_type(const arrow::DataType& type) {
     return stored_type(*static_cast<const arrow::ExtensionType&>(type).storage_type());
   if (type.id() == Type::DICTIONARY)
     return stored_type(*static_cast<const arrow::DictionaryType&>(type).value_type());
-  return type;
+  return type;  // NOLINT(*-return-const-ref-from-parameter): types belong to their schema.
 }
 
 bool is_list(const arrow::DataType& type) {
@@ -153,7 +153,7 @@ Speller speller_for(const std::shared_ptr<arrow::Array>& array) {
     } else if constexpr (std::is_same_v<T, arrow::DataType>) {
       return {};
     } else {
-      const auto& typed = static_cast<const typename arrow::TypeTraits<T>::ArrayType&>(*array);
+      const auto& typed = static_cast<const arrow::TypeTraits<T>::ArrayType&>(*array);
       if constexpr (std::is_same_v<T, arrow::DictionaryType>) {
         return [&typed, value = speller_for(typed.dictionary())](int64_t place, std::string& out) {
           if (typed.IsValid(place)) value(typed.GetValueIndex(place), out);

@@ -10,7 +10,7 @@
 // What the parts of the module `fitmill-tables.so` share.
 namespace fitmill::tables {
 
-RecordFile open_parquet(const FileInfo& file, const ColumnFilter& wanted);
+RecordFile open_parquet(const FileInfo& info, const ColumnFilter& wanted);
 RecordFile open_arrow(const FileInfo& file, const ColumnFilter& wanted);
 std::unique_ptr<TableWriter> write_parquet(std::vector<OutputColumn> columns, TextSink sink);
 
@@ -18,7 +18,7 @@ std::unique_ptr<TableWriter> write_parquet(std::vector<OutputColumn> columns, Te
 void check(const arrow::Status& status, const std::string& path);
 
 template <class T>
-T check(arrow::Result<T> result, const std::string& path) {
+T check(arrow::Result<T>&& result, const std::string& path) {
   check(result.status(), path);
   return std::move(result).ValueUnsafe();
 }

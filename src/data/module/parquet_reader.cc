@@ -76,7 +76,7 @@ struct ParquetFile {
         const ColumnFacts& facts = *column++;
         if (!facts.is_wanted || !facts.obstacle.empty()) return;
         leaves.push_back(leaf);
-        text ? texts.push_back({leaf, text}) : other_leaves.push_back(leaf);
+        text ? (void)texts.emplace_back(leaf, text) : other_leaves.push_back(leaf);
       });
     }
     int64_t row_bytes = 0;

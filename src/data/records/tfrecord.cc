@@ -66,7 +66,7 @@ class Message {
  private:
   std::string_view take(uint64_t size) {
     if (size > rest_.size()) refuse_message();
-    const std::string_view bytes(rest_.data(), size);
+    const std::string_view bytes = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return bytes;
   }

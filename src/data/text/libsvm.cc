@@ -46,7 +46,7 @@ size_t count_digits(const char* text) {
 // `entry` lies in `out.raw`.
 bool add_entry(std::string_view entry, bool names_field, ChunkText& out) {
   if (names_field) {
-    const size_t digits = count_digits(entry.data());
+    const size_t digits = count_digits(std::to_address(entry.begin()));
     const size_t field = parse<size_t>(entry.substr(0, digits)).value_or(SIZE_MAX);
     if (field >= kMostSparseFields || digits == entry.size() || entry[digits] != ':') return false;
     out.fields.push_back(field);

@@ -39,7 +39,7 @@ void check(const arrow::Status& status, std::string_view action, const std::stri
 }
 
 template <class T>
-T check(arrow::Result<T> result, std::string_view action, const std::string& uri) {
+T check(arrow::Result<T>&& result, std::string_view action, const std::string& uri) {
   check(result.status(), action, uri);
   return std::move(result).ValueUnsafe();
 }
