@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace fitmill {
 
@@ -22,9 +23,9 @@ std::vector<OutputColumn> prediction_columns(const Predictor& model) {
 
 TextTable prediction_cells(std::span<const Labels> heads, const TextTable& kept,
                            std::span<const float> predictions) {
-  size_t outputs = 0;
-  for (const Labels& labels : heads) outputs += labels.width();
-  const size_t count = predictions.size() / outputs;
+  const size_t outputs = std::transform_reduce(heads.begin(), heads.end(), size_t{0}, std::plus(),
+                                               std::mem_fn(&Labels::width));
+  const size_t count = predictions.size() / outputs;  // NOLINT(*DivideZero): there is a head.
   const size_t width = kept.cell_count() / count;
   TextTable cells;
   std::array<char, 32> digits{};

@@ -125,15 +125,14 @@ class TrainingCall {
       validation_ = std::make_unique<EvaluationTensors>(valid.input_fn, data_->encoder(),
                                                         config_.train, config_.eval, pool_);
     } else if (!valid_files.empty()) {
-      const Source& source =
-          validation_files_
-              .emplace(valid_files, config_.data, data_->encoder(),
-                       EvalOptions{.group_column = config_.eval.group_column}.columns(), pool_)
-              .source();
+      EvaluationFiles& held_out = validation_files_.emplace(
+          valid_files, config_.data, data_->encoder(),
+          EvalOptions{.group_column = config_.eval.group_column}.columns(), pool_);
+      const Source& source = held_out.source();
       add_source(source);
-      validation_ = std::make_unique<EvaluationRows>(validation_files_->dataset(),
-                                                     RowSet::all(source.row_count()), config_.eval,
-                                                     config_.train.batch_size, pool_);
+      validation_ =
+          std::make_unique<EvaluationRows>(held_out.dataset(), RowSet::all(source.row_count()),
+                                           config_.eval, config_.train.batch_size, pool_);
       identity_.validation = identify(source);
       log::info("Validating on {} rows of the validation files.",
                 with_commas(validation_->row_count()));

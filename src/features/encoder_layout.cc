@@ -51,13 +51,15 @@ void Encoder::lay_out_table() {
 
     column.keys = {keys_per_row(), keys_per_row() + feature.key_count()};
     if (column.keys.size() > 0) add_field(name, column.keys.size());
-    if (feature.number) layout_.number_names.push_back(name);
+    if (feature.number) {
+      layout_.number_names.push_back(name);
+      tabulate_small_numbers(*feature.number, column);
+    }
     const size_t places = feature.vector ? feature.vector->means.size() : 0;
     for (size_t i = 0; i < places; ++i)
       layout_.number_names.push_back(fmt::format("{}[{}]", name, i));
     column.numbers = {layout_.numbers, layout_.number_names.size()};
     layout_.numbers = column.numbers.end;
-    if (feature.number) tabulate_small_numbers(*feature.number, column);
   }
   layout_.shape = {static_cast<int64_t>(layout_.numbers)};
 }

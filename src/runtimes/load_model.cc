@@ -69,27 +69,27 @@ bool is_bundle(const ModelSource& source) {
   }
 }
 
-LoadedModel load_model(const ModelSource& given, double call_seconds) {
-  const auto local = std::make_shared<LocalModel>(given.path);
-  ModelSource source = given;
-  source.path = local->path();
-  if (is_bundle(source)) return load_bundle(source);
-  if (!fs::exists(source.path))
-    throw Error(Location{source.path}, "there is no such file or folder");
-  if (source.entry.empty() && is_onnx(source.path)) return load_onnx(source.path);
-  if (fs::is_directory(source.path)) return load_folder(source, source.path, call_seconds, local);
+LoadedModel load_model(const ModelSource& source, double call_seconds) {
+  const auto local = std::make_shared<LocalModel>(source.path);
+  ModelSource nearby = source;
+  nearby.path = local->path();
+  if (is_bundle(nearby)) return load_bundle(nearby);
+  if (!fs::exists(nearby.path))
+    throw Error(Location{nearby.path}, "there is no such file or folder");
+  if (nearby.entry.empty() && is_onnx(nearby.path)) return load_onnx(nearby.path);
+  if (fs::is_directory(nearby.path)) return load_folder(nearby, nearby.path, call_seconds, local);
 
   // A script is always given a folder.
   const auto folder = std::make_shared<TemporaryFolder>();
-  if (is_archive(source.path) || (source.entry.empty() && !source.path.ends_with("model.pt"))) {
-    extract_archive(source.path, folder->path());
+  if (is_archive(nearby.path) || (nearby.entry.empty() && !nearby.path.ends_with("model.pt"))) {
+    extract_archive(nearby.path, folder->path());
   } else {
-    fs::create_symlink(fs::absolute(source.path),
-                       folder->path() / fs::path(source.path).filename());
+    fs::create_symlink(fs::absolute(nearby.path),
+                       folder->path() / fs::path(nearby.path).filename());
   }
-  ModelSource unpacked = source;
+  ModelSource unpacked = nearby;
   unpacked.path = folder->path();
-  return load_folder(unpacked, source.path, call_seconds,
+  return load_folder(unpacked, nearby.path, call_seconds,
                      std::make_shared<std::pair<decltype(local), decltype(folder)>>(local, folder));
 }
 

@@ -68,7 +68,7 @@ TEST_F(Csv, RandomQuotedCellsOfOneLineAreRead) {
       text += end;
     }
     EXPECT_TRUE(read(text) == table);
-    EXPECT_THAT(error_in(text + "1,\"2,3\"" + end + "1,2,3,4" + end),
+    EXPECT_THAT(error_in(text + "1,\"2,3\"\n1,2,3,4\n"),
                 HasSubstr("data:2001: expected 3 cells, got 2"));
   }
 }

@@ -27,7 +27,7 @@ arrow::Result<std::shared_ptr<arrow::Array>> read_text(parquet::ColumnReader& co
   const int16_t present = column.descr()->max_definition_level();
   if (present == 0) levels = {};
 
-  ARROW_ASSIGN_OR_RAISE(std::shared_ptr offsets,
+  ARROW_ASSIGN_OR_RAISE(const std::shared_ptr offsets,
                         arrow::AllocateBuffer((rows + 1) * sizeof(int64_t), pool));
   int64_t* const ends = offsets->mutable_data_as<int64_t>() + 1;
   int64_t end = ends[-1] = 0;

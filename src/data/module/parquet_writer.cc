@@ -12,7 +12,7 @@ void check_written(const arrow::Status& status) {
 }
 
 template <class T>
-T check_written(arrow::Result<T> result) {
+T check_written(arrow::Result<T>&& result) {
   check_written(result.status());
   return std::move(result).ValueUnsafe();
 }
