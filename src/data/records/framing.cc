@@ -4,7 +4,7 @@ namespace fitmill {
 namespace {
 
 constexpr size_t kPieceRecords = 4 * kChunkRows;
-constexpr size_t kPieceBytes = size_t{4} << 20;
+constexpr size_t kPieceBytes = size_t{16} << 20;
 constexpr size_t kReadBytes = size_t{64} << 10;
 
 // Some whole records.
