@@ -1,17 +1,16 @@
 #pragma once
-#include <optional>
-#include "fitmill/base/range.h"
-#include "fitmill/kernels/optimizer.h"
-
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "fitmill/base/memory.h"
+#include "fitmill/base/range.h"
 #include "fitmill/embedding/key_index.h"
 #include "fitmill/kernels/matrix.h"
+#include "fitmill/kernels/optimizer.h"
 
 namespace fitmill {
 

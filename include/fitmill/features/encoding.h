@@ -1,11 +1,11 @@
 #pragma once
 
+#include <array>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <array>
 #include "fitmill/features/labels.h"
 #include "fitmill/features/numbers.h"
 
