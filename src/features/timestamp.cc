@@ -74,14 +74,14 @@ std::optional<double> parse_timestamp(std::string_view text) {
 }
 
 std::optional<HourOfWeek> hour_of_week(std::string_view text) {
-  double seconds = parse_timestamp(text).value_or(NAN);
+  const auto number = parse<double>(text);
+  double seconds = number ? *number : parse_timestamp(text).value_or(NAN);
   // In seconds, this is the year 5138. In milliseconds it is 1973.
   constexpr double kLatest = 1e11;
   // Before 1973. It is more likely a spreadsheet's count of days, or a date such as 20261231.
   constexpr double kEarliest = 1e8;
-  const bool is_number = parse<double>(text).has_value();
-  if (is_number && seconds > 0 && seconds < kEarliest) return std::nullopt;
-  for (int i = 0; i < 3 && is_number && std::abs(seconds) >= kLatest; ++i) seconds /= 1000;
+  if (number && seconds > 0 && seconds < kEarliest) return std::nullopt;
+  for (int i = 0; i < 3 && number && std::abs(seconds) >= kLatest; ++i) seconds /= 1000;
   if (!(std::abs(seconds) < 10 * kLatest)) return std::nullopt;
   constexpr int kWeek = 7 * 24;
   constexpr int kThursday = 3 * 24;
