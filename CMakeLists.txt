@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.25)
 project(fitmill VERSION 0.1.0 LANGUAGES CXX)
 
 option(FITMILL_ENGINE "Build the folders that need LibTorch" ON)
+option(FITMILL_SERVICES "Build jobs, serving, and the runtimes of other frameworks' models" ON)
+option(FITMILL_CUDA "Build the module for NVIDIA GPUs, which needs nvcc and a LibTorch with CUDA" OFF)
+option(FITMILL_PIP "Take LibTorch and Arrow from Python packages" OFF)
 option(FITMILL_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 set(FITMILL_SANITIZERS "" CACHE STRING "The value of -fsanitize=")
 
@@ -12,8 +15,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The libraries go into modules too.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # No contraction: a * b + c must round alike wherever the compiler inlines it.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-ffp-contract=off>")
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-semantic-interposition>)
 add_link_options(LINKER:--as-needed)
 if(FITMILL_SANITIZERS)
   add_compile_options(-fsanitize=${FITMILL_SANITIZERS} -fno-sanitize-recover=all
@@ -22,6 +25,9 @@ if(FITMILL_SANITIZERS)
   add_link_options(-fsanitize=${FITMILL_SANITIZERS})
 endif()
 
+if(FITMILL_PIP)
+  include(cmake/pip.cmake)
+endif()
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/plugin.cmake)

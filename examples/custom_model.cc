@@ -20,6 +20,7 @@ class MyDeepFm : public fitmill::Model {
     slopes_ = add<fitmill::Dense>("slopes", builder, builder.numbers(), 1, 0);
     deep_ = add<fitmill::Mlp>("deep", builder, inputs, layers);
     logit_ = add<fitmill::Dense>("logit", builder, deep_->outputs(), builder.outputs());
+    builder.allow_replay();
   }
 
   at::Tensor forward(fitmill::Input& input) override {

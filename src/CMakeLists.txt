@@ -40,16 +40,29 @@ fitmill_module(data fitmill-tables fitmill_arrow)
 # What a program that reads Parquet or object stores needs at run time.
 add_custom_target(fitmill-modules)
 add_dependencies(fitmill-modules fitmill-stores fitmill-tables)
-fitmill_folder(jobs PUBLIC fitmill_base
-  PRIVATE fitmill_storage SQLite3::SQLite3 re2::re2 yaml-cpp::yaml-cpp CURL::libcurl)
-fitmill_embed_python(fitmill_jobs jobs/python/*.py)
+if(FITMILL_SERVICES)
+  fitmill_folder(jobs PUBLIC fitmill_base
+    PRIVATE fitmill_storage SQLite3::SQLite3 re2::re2 yaml-cpp::yaml-cpp CURL::libcurl)
+  fitmill_embed_python(fitmill_jobs jobs/python/*.py)
+endif()
 
 if(FITMILL_ENGINE)
   fitmill_folder(models
     PUBLIC fitmill_features fitmill_embedding fitmill_metrics fitmill_torch PRIVATE ${CMAKE_DL_LIBS})
-  fitmill_folder(bundle PUBLIC fitmill_models PRIVATE fitmill_storage fitmill_xxhash)
+  fitmill_folder(device PUBLIC fitmill_models)
+  # A kernel reads four floats at once, through a pointer to a struct of them.
+  target_compile_options(fitmill_device PRIVATE -fno-strict-aliasing)
+  fitmill_folder(bundle PUBLIC fitmill_device PRIVATE fitmill_storage fitmill_xxhash)
   fitmill_folder(estimator PUBLIC fitmill_bundle fitmill_data)
   add_dependencies(fitmill_bundle fitmill-modules)
+  if(FITMILL_CUDA)
+    fitmill_module(device fitmill-cuda ${TORCH_CUDA_LIBRARY} ${C10_CUDA_LIBRARY} CUDA::cudart)
+    target_sources(fitmill-cuda PRIVATE device/module/launch.cu)
+    target_compile_options(fitmill-cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+    add_dependencies(fitmill_bundle fitmill-cuda)
+  endif()
+endif()
+if(FITMILL_ENGINE AND FITMILL_SERVICES)
   fitmill_folder(runtimes PUBLIC fitmill_bundle fitmill_data simdjson::simdjson PRIVATE ${CMAKE_DL_LIBS})
   target_include_directories(fitmill_runtimes SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
   fitmill_embed_python(fitmill_runtimes runtimes/python/*.py jobs/python/sagemaker_containers.py)

@@ -72,7 +72,8 @@ def main() -> None:
     fix = parser.parse_args().fix
 
     folders = ("bench", "examples", "include", "src", "tests")
-    sources = [path for f in folders for kind in ("*.cc", "*.h") for path in (ROOT / f).rglob(kind)]
+    kinds = ("*.cc", "*.cu", "*.h")
+    sources = [path for f in folders for kind in kinds for path in (ROOT / f).rglob(kind)]
     results = [
         passes("clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"]), *sources),
         passes("ruff", "format", *([] if fix else ["--check"])),

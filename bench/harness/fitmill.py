@@ -16,7 +16,7 @@ def _program(name: str) -> Path:
     return Path(os.environ.get("FITMILL_BIN") or BUILD / "bin").absolute() / name
 
 
-def _run_train(folder: Path, *arguments: str | Path) -> tuple[Finished, list[dict[str, Any]]]:
+def run_train(folder: Path, *arguments: str | Path) -> tuple[Finished, list[dict[str, Any]]]:
     command = [_program("fitmill"), "train", *arguments, "--model-dir", folder / "model", "--json"]
     finished = run([*command, "--set", f"cache.dir={folder / 'cache'}"])
     return finished, finished.json("epochs")["epochs"]
@@ -27,7 +27,7 @@ def _train(model: str, log: data.ClickLog, folder: Path, epochs: int) -> Result:
     config = BENCH / "workloads" / f"{'deepfm' if model in COLLECTION else model}.yaml"
     flags = [f"--config={config}", f"--model={model}", f"--set=train.epochs={epochs}"]
     flags.append("--set=model.embedding_decay=0")  # As in the peers, however many the epochs.
-    finished, passes = _run_train(folder, data.cached(log.path()), *flags)
+    finished, passes = run_train(folder, data.cached(log.path()), *flags)
     rows = [one["rows"] for one in passes]
     if rows != [log.rows] * epochs:
         raise RunError(f"expected epochs of {[log.rows] * epochs} rows, got {rows}")
@@ -37,7 +37,7 @@ def _train(model: str, log: data.ClickLog, folder: Path, epochs: int) -> Result:
 def time_command(*arguments: str | Path) -> Result:
     """Time `fitmill train` with an empty cache. The rows and the step time are of all epochs."""
     with scratch() as folder:
-        finished, passes = _run_train(folder, *arguments)
+        finished, passes = run_train(folder, *arguments)
     rows, seconds = (sum(one[key] for one in passes) for key in ("rows", "seconds"))
     return Result(rows, finished.seconds, seconds, finished.peak_bytes)
 
@@ -53,8 +53,12 @@ def measure(model: str, log: data.ClickLog) -> Result:
     time_only(model, data.WARM_UP)
     with scratch() as folder:
         result = _train(model, log, folder, epochs=1)
-        test = run([_program("fitmill"), "evaluate", folder / "model", data.TEST.path(), "--json"])
-    return replace(result, auc=test.json("auc")["auc"])
+        return replace(result, auc=test_auc(folder / "model"))
+
+
+def test_auc(model: Path) -> float:
+    finished = run([_program("fitmill"), "evaluate", model, data.TEST.path(), "--json"])
+    return float(finished.json("auc")["auc"])
 
 
 def peak_gflops() -> float:

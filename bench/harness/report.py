@@ -28,7 +28,7 @@ def machine() -> str:
     return f"{name}, {CORES} cores"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     rule = ["---", *["---:"] * (len(header) - 1)]
     padded = [[*row, *[""] * (len(header) - len(row))] for row in (header, rule, *rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in padded)
@@ -80,7 +80,7 @@ def comparison(outcomes: Mapping[str, Outcome]) -> str:
         else:
             rows.append(_row(name, outcome, outcomes[FITMILL]))
     whole = ["Whole process, s", "Rows/s", "Ratio"]
-    return _table(["", *whole, "Steps alone, rows/s", "Ratio", "Peak RSS, MiB", "Test AUC"], rows)
+    return table(["", *whole, "Steps alone, rows/s", "Ratio", "Peak RSS, MiB", "Test AUC"], rows)
 
 
 def limit(gflops: float, flops_per_row: int, fitmill: Outcome) -> str:
@@ -111,7 +111,7 @@ def scaling(outcomes: Mapping[str, Outcome]) -> str:
         ]
         for name, outcome in outcomes.items()
     ]
-    return _table(["", "Whole process, s", "ns a row", "Epoch, ns a row", "Peak RSS, MiB"], rows)
+    return table(["", "Whole process, s", "ns a row", "Epoch, ns a row", "Peak RSS, MiB"], rows)
 
 
 def checkpoint_costs(outcomes: Mapping[str, Outcome]) -> str:
@@ -127,4 +127,4 @@ def checkpoint_costs(outcomes: Mapping[str, Outcome]) -> str:
             )
         else:
             rows.append([name, "failed"])
-    return _table(["", "Whole process, s", "Added by checkpoints, s", "Share"], rows)
+    return table(["", "Whole process, s", "Added by checkpoints, s", "Share"], rows)

@@ -1,10 +1,11 @@
 #include "fitmill/bundle/checkpoint.h"
-#include "fitmill/base/checksum.h"
 
 #include <algorithm>
 
 #include "bundle/array_writer.h"
 #include "bundle/files.h"
+#include "bundle/weights.h"
+#include "fitmill/base/checksum.h"
 #include "fitmill/base/json.h"
 #include "fitmill/models/network.h"
 
@@ -116,6 +117,9 @@ void Checkpoint::load_state(Table& table, DenseState dense, Restore what) const 
     return Error(Location{folder_}, "the optimizer's state does not fit the model");
   };
   const auto sizes = reader.read<int64_t>(kPartitionSizes, safetensors::kIntegers);
+  // By key, since eviction moves rows and a GPU makes them in any order.
+  const Mapping weights = File(weights_).map();
+  const KeyIndex index = index_in(weights.bytes());
   for (const auto& [name, columns] : columns_of(table, what)) {
     // A parent may have had no limit on its table.
     if (std::string_view(name) == kLastUsed && !reader.has(name)) continue;
@@ -127,7 +131,8 @@ void Checkpoint::load_state(Table& table, DenseState dense, Restore what) const 
     for (size_t partition = 0; partition < kPartitions && width > 0; ++partition) {
       const size_t count = sizes[partition];
       if (count > rows.size() / width) throw mismatch();
-      table.set_columns(partition, columns.begin, {rows.data(), count, width, width});
+      table.set_columns(index.keys_of(partition, count), columns.begin,
+                        {rows.data(), count, width, width});
       rows = rows.subspan(count * width);
     }
   }

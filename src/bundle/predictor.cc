@@ -3,6 +3,7 @@
 #include "bundle/files.h"
 #include "bundle/probes.h"
 #include "bundle/weights.h"
+#include "device/device_network.h"
 #include "fitmill/base/json.h"
 #include "fitmill/base/settings.h"
 #include "fitmill/storage/transfer.h"
@@ -10,15 +11,20 @@
 namespace fitmill {
 namespace {
 
-Network network_of(const BundleFiles& files, const Encoder& encoder, const ModelFn& model_fn) {
-  Heads heads(encoder.encoding().targets.labels, files.manifest.at("heads"));
+Blueprint blueprint_of(const BundleFiles& files, const Encoder& encoder, const Heads& heads,
+                       const ModelFn& model_fn) {
   Blueprint blueprint{
       ModelOptions(), encoder.layout(), static_cast<int64_t>(heads.width()), {}, model_fn};
   Settings settings;
   blueprint.options.declare(settings);
   settings.add_params(blueprint.params);
   settings.restore(files.manifest.at("settings"));
-  const Replica replica(blueprint, 0);
+  return blueprint;
+}
+
+Network network_of(const BundleFiles& files, const Encoder& encoder, const ModelFn& model_fn) {
+  Heads heads(encoder.encoding().targets.labels, files.manifest.at("heads"));
+  const Replica replica(blueprint_of(files, encoder, heads, model_fn), 0);
   return {encoder.layout(), replica, attach_weights(files.weights.bytes(), replica),
           std::move(heads)};
 }
@@ -26,13 +32,13 @@ Network network_of(const BundleFiles& files, const Encoder& encoder, const Model
 // `encode(range, batch)` is given a few rows at a time, which keeps the work in the CPU's cache.
 template <class Encode>
 std::vector<float> score_rows(const Network& network, size_t count, const Encode& encode) {
-  constexpr size_t kRowsAtOnce = 512;
+  const size_t rows_at_once = network.rows_at_once(512);
   thread_local Input input;
   Batch batch;
   std::vector<float> all;
   std::vector<float> some;
-  for (size_t first = 0; first == 0 || first < count; first += kRowsAtOnce) {
-    encode(Range{first, std::min(count, first + kRowsAtOnce)}, batch);
+  for (size_t first = 0; first == 0 || first < count; first += rows_at_once) {
+    encode(Range{first, std::min(count, first + rows_at_once)}, batch);
     network.score(batch, input, some);
     all.insert(all.end(), some.begin(), some.end());
   }
@@ -42,13 +48,18 @@ std::vector<float> score_rows(const Network& network, size_t count, const Encode
 }  // namespace
 
 struct Predictor::Loaded {
-  Loaded(std::filesystem::path model, const ModelFn& model_fn)
+  Loaded(std::filesystem::path model, const ModelFn& model_fn,
+         const std::shared_ptr<const device::Device>& device)
       : path(std::move(model)),
         files(open_bundle(path)),
         run(files.run()),
         name(run.settings.at("model.name")),
         encoder(files.manifest.at("encoding").get<Encoding>()),
         network(network_of(files, encoder, model_fn)) {
+    if (device) {
+      network.accelerator = std::make_shared<device::DeviceNetwork>(
+          device, blueprint_of(files, encoder, network.heads, model_fn), network);
+    }
     replay_probes(files.manifest.at("probes"), encoder, network);
   }
 
@@ -60,8 +71,10 @@ struct Predictor::Loaded {
   Network network;
 };
 
-Predictor::Predictor(const std::filesystem::path& model, const ModelFn& model_fn) {
-  loading(model, [&] { loaded_ = std::make_shared<Loaded>(model, model_fn); });
+Predictor::Predictor(const std::filesystem::path& model, const ModelFn& model_fn,
+                     const std::string& device) {
+  const auto opened = device::open_device(device);
+  loading(model, [&] { loaded_ = std::make_shared<Loaded>(model, model_fn, opened); });
 }
 
 std::string output_prefix(std::span<const Labels> labels, size_t head) {

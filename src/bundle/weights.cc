@@ -50,6 +50,10 @@ std::string write_weights(const std::filesystem::path& folder, const Network& ne
   return file.commit();
 }
 
+KeyIndex index_in(std::span<const std::byte> file) {
+  return KeyIndex(safetensors::Reader(file).read<std::byte>(kIndex, safetensors::kBytes));
+}
+
 Table attach_weights(std::span<const std::byte> file, const Replica& replica) {
   const safetensors::Reader reader(file);
   for (const auto& [name, tensor] : replica.state()) {

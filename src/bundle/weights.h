@@ -15,4 +15,7 @@ std::string write_weights(const std::filesystem::path& folder, const Network& ne
 /// Points the replica's tensors into the bytes of a weights file, and returns the table in them.
 Table attach_weights(std::span<const std::byte> file, const Replica& replica);
 
+/// The index of its table. `file` must outlive it.
+KeyIndex index_in(std::span<const std::byte> file);
+
 }  // namespace fitmill

@@ -2,17 +2,33 @@ add_library(fitmill_cli STATIC commands.cc guard.cc)
 target_include_directories(fitmill_cli PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fitmill_cli PUBLIC fitmill_base)
 
-add_executable(fitmill-guard process_guard.cc)
-target_link_libraries(fitmill-guard PRIVATE fitmill_cli)
+if(FITMILL_SERVICES)
+  add_executable(fitmill-guard process_guard.cc)
+  target_link_libraries(fitmill-guard PRIVATE fitmill_cli)
 
-add_executable(fitmill-agent agent.cc)
-target_link_libraries(fitmill-agent PRIVATE fitmill_cli fitmill_jobs)
+  add_executable(fitmill-agent agent.cc)
+  target_link_libraries(fitmill-agent PRIVATE fitmill_cli fitmill_jobs)
 
-# What a program that submits jobs needs at run time.
-add_custom_target(fitmill-job-programs)
-add_dependencies(fitmill-job-programs fitmill-agent fitmill-guard fitmill-modules)
+  # What a program that submits jobs needs at run time.
+  add_custom_target(fitmill-job-programs)
+  add_dependencies(fitmill-job-programs fitmill-agent fitmill-guard fitmill-modules)
+endif()
 
 if(NOT FITMILL_ENGINE)
+  return()
+endif()
+
+add_executable(fitmill-engine engine.cc engine_commands.cc)
+set_target_properties(fitmill-engine PROPERTIES ENABLE_EXPORTS ON)  # For plug-ins.
+target_compile_definitions(fitmill-engine PRIVATE FITMILL_SERVICES=$<BOOL:${FITMILL_SERVICES}>)
+target_link_libraries(fitmill-engine PRIVATE fitmill_cli fitmill_estimator CLI11::CLI11)
+
+add_executable(fitmill launcher.cc)
+target_compile_definitions(fitmill PRIVATE FITMILL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(fitmill PRIVATE fitmill_cli)
+add_dependencies(fitmill fitmill-engine)
+
+if(NOT FITMILL_SERVICES)
   return()
 endif()
 
@@ -25,11 +41,6 @@ target_link_libraries(fitmill-jobs PRIVATE fitmill_job_cli)
 add_executable(fitmill-endpoints endpoints.cc)
 target_link_libraries(fitmill-endpoints PRIVATE fitmill_job_cli)
 
-add_executable(fitmill-engine engine.cc engine_commands.cc serve_command.cc)
-set_target_properties(fitmill-engine PROPERTIES ENABLE_EXPORTS ON)  # For plug-ins.
-target_link_libraries(fitmill-engine PRIVATE fitmill_job_cli fitmill_estimator fitmill_serve)
-
-add_executable(fitmill launcher.cc)
-target_compile_definitions(fitmill PRIVATE FITMILL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(fitmill PRIVATE fitmill_cli)
-add_dependencies(fitmill fitmill-endpoints fitmill-engine fitmill-jobs fitmill-job-programs)
+target_sources(fitmill-engine PRIVATE serve_command.cc)
+target_link_libraries(fitmill-engine PRIVATE fitmill_job_cli fitmill_serve)
+add_dependencies(fitmill fitmill-endpoints fitmill-jobs fitmill-job-programs)

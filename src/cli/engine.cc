@@ -53,6 +53,7 @@ class Flags {
     option("--plugin", "FILE", arguments_.plugin,
            "The shared library of a custom model, whose code is run");
   }
+  void device() const { shorthand("--device", "NAME", "train.device"); }
   void json() const { add_json_flag(app_, arguments_.json); }
 
  private:
@@ -71,8 +72,9 @@ void add_train(const Flags& flags, Arguments& arguments) {
   flags.app().add_flag_callback(
       "--overwrite", [&] { arguments.shorthands["train.overwrite"] = {"true"}; },
       "Start anew in a model dir that holds a run");
+  flags.device();
   flags.json();
-  arguments.job.add_common(flags.app(), "TO RUN AS A JOB");
+  if constexpr (kHasServices) arguments.job.add_common(flags.app(), "TO RUN AS A JOB");
   // How a job is checked before it is accepted.
   flags.app().add_flag("--check", arguments.only_check)->group("");
 }
@@ -86,6 +88,7 @@ void add_evaluate(const Flags& flags, Arguments& arguments) {
                "Exit with 1 if worse than this by more than eval.max_*");
   flags.option("--report", "FILE", arguments.output,
                "Write an HTML page with the curves and slices");
+  flags.device();
   flags.plugin();
   flags.json();
 }
@@ -101,6 +104,7 @@ void add_predict(const Flags& flags, Arguments& arguments) {
       .add_option("--format", arguments.output_format,
                   "By default, what the output's name ends in, or else csv")
       ->check(CLI::IsMember({"csv", "jsonl", "parquet"}));
+  flags.device();
   flags.plugin();
   add_script_flags(flags.app(), arguments.script);
   flags.app()
@@ -146,7 +150,12 @@ int run(int argc, char** argv) {
   add(kExport, add_export, run_export);
   add(kInspect, add_inspect, run_inspect);
   add(kSettings, [](const Flags& flags, Arguments& /*arguments*/) { flags.json(); }, run_settings);
-  add_serve(*app.add_subcommand(kServe.name, kServe.summary));
+  CLI::App& serve = *app.add_subcommand(kServe.name, kServe.summary);
+  if constexpr (kHasServices) {
+    add_serve(serve);
+  } else {
+    serve.allow_extras()->callback([] { throw Error("this build of Fitmill has no server"); });
+  }
   parse_and_run(app, argc, argv);
   return status;
 }

@@ -52,9 +52,11 @@ struct Scoring {
   Scoring(const Arguments& arguments, std::vector<std::string> DataPaths::* own_data) {
     for (const std::string& assignment : arguments.assignments) {
       if (!assignment.starts_with("data.") && !assignment.starts_with("eval.") &&
-          !assignment.starts_with("train.threads="))
-        throw Error("--set {}: only data.*, eval.* and train.threads apply to a trained model",
-                    quote(assignment));
+          !assignment.starts_with("train.threads=") && !assignment.starts_with("train.device="))
+        throw Error(
+            "--set {}: only data.*, eval.*, train.device and train.threads apply to a trained "
+            "model",
+            quote(assignment));
     }
     if (!arguments.config_file.empty()) config.load(arguments.config_file);
     apply_flags(arguments, config);
@@ -67,6 +69,10 @@ struct Scoring {
 
   [[nodiscard]] ScoringOptions options() const {
     return {config.data, static_cast<size_t>(config.train.threads)};
+  }
+
+  [[nodiscard]] Predictor load(const std::string& path, const Arguments& arguments) const {
+    return Predictor(path, model_fn_of(arguments), config.train.device);
   }
 
   RunConfig config;
@@ -85,7 +91,7 @@ void save(const std::string& uri, const std::string& text) {
 }
 
 // A job that trains as this call would.
-jobs::JobSpec job_for(const Arguments& arguments, RunConfig config) {
+[[maybe_unused]] jobs::JobSpec job_for(const Arguments& arguments, RunConfig config) {
   // A config's validation files belong with its training files, where it has any.
   if (!arguments.valid.empty() || (!arguments.data.empty() && !config.paths.train.empty()))
     config.paths.valid = arguments.valid;
@@ -112,9 +118,11 @@ int run_train(const Arguments& arguments) {
   const auto& named = arguments.shorthands.at("model.name");
   if (!arguments.plugin.empty() && !named.empty() && named.back() != kCustomModel)
     throw Error("--model and --plugin cannot both be given");
-  if (arguments.job.is_any_given()) {
-    arguments.job.submit(job_for(arguments, config), arguments.json);
-    return 0;
+  if constexpr (kHasServices) {
+    if (arguments.job.is_any_given()) {
+      arguments.job.submit(job_for(arguments, config), arguments.json);
+      return 0;
+    }
   }
   Estimator estimator =
       arguments.plugin.empty() ? Estimator(config) : Estimator(model_fn_of(arguments), config);
@@ -135,9 +143,9 @@ int run_evaluate(const Arguments& arguments) {
   const Scoring scoring(arguments, &DataPaths::valid);
   const bool has_report = !arguments.output.empty();
   if (has_report) refuse_to_replace(scoring.data, arguments.output);
-  const Predictor model(scoring.model, model_fn_of(arguments));
+  const Predictor model = scoring.load(scoring.model, arguments);
   std::optional<Predictor> baseline;
-  if (!arguments.baseline.empty()) baseline.emplace(arguments.baseline, model_fn_of(arguments));
+  if (!arguments.baseline.empty()) baseline = scoring.load(arguments.baseline, arguments);
 
   const EvalOptions& options = scoring.config.eval;
   const Evaluation evaluation =
@@ -166,21 +174,26 @@ int run_predict(const Arguments& arguments) {
   ModelSource source = arguments.script;
   const LocalModel local(scoring.model);
   source.path = local.path();
+  source.device = scoring.config.train.device;
   const OutputFormat format = output_format_of(
       arguments.output_format.empty() ? arguments.output : "." + arguments.output_format);
   const PredictOptions options{scoring.options(), arguments.predicting.keep,
                                arguments.predicting.verbatim, format};
-  const bool is_own = is_bundle(source);
+  bool is_own = true;
+  if constexpr (kHasServices) is_own = is_bundle(source);
   // So that Ctrl-C leaves no unpacked model behind.
   std::optional<DeferredSignals> signals;
   if (!is_own) signals.emplace();
   const auto produce = [&](const TextSink& write) {
-    if (is_own)
-      return predict(Predictor(source.path, model_fn_of(arguments)), scoring.data, options, write);
-    return predict_files(load_model(source, INFINITY), scoring.data,
-                         {options.data, options.keep, options.verbatim, arguments.content_type,
-                          options.threads, format},
-                         write);
+    if constexpr (kHasServices) {
+      if (!is_own) {
+        return predict_files(load_model(source, INFINITY), scoring.data,
+                             {options.data, options.keep, options.verbatim, arguments.content_type,
+                              options.threads, format},
+                             write);
+      }
+    }
+    return predict(scoring.load(source.path, arguments), scoring.data, options, write);
   };
   if (arguments.output.empty() || arguments.output == "-") {
     produce([](std::string_view text) { fmt::print("{}", text); });
@@ -217,11 +230,14 @@ int run_inspect(const Arguments& arguments) {
 
 int run_settings(const Arguments& arguments) {
   RunConfig defaults;
-  serve::ServerOptions serving;
   nlohmann::json values = defaults.settings().to_json();
-  values.update(serving.settings().to_json());
-  return print(arguments, values,
-               std::string(trim(defaults.settings().reference() + serving.settings().reference())));
+  std::string reference = defaults.settings().reference();
+  if constexpr (kHasServices) {
+    serve::ServerOptions serving;
+    values.update(serving.settings().to_json());
+    reference += serving.settings().reference();
+  }
+  return print(arguments, values, std::string(trim(reference)));
 }
 
 }  // namespace fitmill::cli

@@ -8,6 +8,9 @@
 
 namespace fitmill::cli {
 
+/// Whether this build has jobs, serving, and the runtimes of other frameworks.
+inline constexpr bool kHasServices = FITMILL_SERVICES == 1;
+
 /// What the engine's commands are told.
 struct Arguments {
   std::string model;

@@ -24,6 +24,7 @@ inline void add_model_flags(CLI::App& app, ModelSource& model) {
   app.add_option("--plugin", model.plugin, model.fields().at("plugin").help())->type_name("FILE");
   app.add_flag("--allow-unfinished", model.allow_unfinished,
                model.fields().at("allow_unfinished").help());
+  app.add_option("--device", model.device, model.fields().at("device").help())->type_name("NAME");
   add_script_flags(app, model);
 }
 

@@ -28,9 +28,18 @@ size_t Table::evict_for(const std::array<size_t, kPartitions>& more, ThreadPool&
   return evicted;
 }
 
+size_t Table::shrink_to(size_t rows, ThreadPool& pool) {
+  const size_t before = size();
+  pool.run(kPartitions, [&](size_t p, size_t /*thread*/) {
+    if (size_of(p) > rows / kPartitions) keep_freshest(p, rows / kPartitions);
+  });
+  return before - size();
+}
+
 void Table::keep_freshest(size_t number, size_t count) {
   Partition& partition = partitions_[number];
-  const std::vector<uint64_t> keys = index_.take_keys(number, partition.size);
+  const std::vector<uint64_t> keys = index_.keys_of(number, partition.size);
+  index_.clear(number);
   const auto freshness = [&](size_t row) {
     return std::pair(row_at(partition, row)[use_columns().begin], keys[row]);
   };

@@ -53,14 +53,20 @@ void KeyIndex::insert(uint64_t key, uint32_t number) {
   bucket.entries[bucket.used++] = number + 1;
 }
 
-std::vector<uint64_t> KeyIndex::take_keys(size_t partition, size_t count) {
+std::vector<uint64_t> KeyIndex::keys_of(size_t partition, size_t count) const {
   std::vector<uint64_t> keys(count);
-  auto* const buckets = reinterpret_cast<Bucket*>(storage_.bytes().data());
-  for (Bucket& bucket : std::span(buckets + partition * (mask_ + 1), mask_ + 1)) {
-    for (size_t i = 0; i < bucket.used; ++i) keys.at(bucket.entries[i] - 1) = bucket.keys[i];
-    bucket = {};
+  for (const Bucket& bucket : buckets_.subspan(partition * (mask_ + 1), mask_ + 1)) {
+    for (size_t i = 0; i < Bucket::kSlots && bucket.entries[i] != 0; ++i) {
+      if (bucket.entries[i] > count) throw Error("the table's index is damaged");
+      keys[bucket.entries[i] - 1] = bucket.keys[i];
+    }
   }
   return keys;
+}
+
+void KeyIndex::clear(size_t partition) {
+  const size_t size = (mask_ + 1) * sizeof(Bucket);
+  std::ranges::fill(storage_.bytes().subspan(partition * size, size), std::byte{0});
 }
 
 void KeyIndex::reserve(size_t keys, ThreadPool& pool) {

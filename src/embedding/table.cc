@@ -106,9 +106,38 @@ void Table::copy_from(const Table& other, ThreadPool& pool) {
   });
 }
 
-void Table::set_columns(size_t partition, size_t first, kernels::In values) {
-  for (size_t row = 0; row < std::min(values.count, size_of(partition)); ++row)
-    std::copy_n(values[row], values.width, row_at(partitions_[partition], row) + first);
+void Table::set_columns(std::span<const uint64_t> keys, size_t first, kernels::In values) {
+  constexpr size_t kKeysAtOnce = 256;
+  std::array<const float*, kKeysAtOnce> rows{};
+  for (size_t begin = 0; begin < keys.size(); begin += kKeysAtOnce) {
+    const auto some = keys.subspan(begin, std::min(kKeysAtOnce, keys.size() - begin));
+    find(some, rows);
+    for (size_t i = 0; i < some.size(); ++i) {
+      if (rows[i] != nullptr)
+        std::copy_n(values[begin + i], values.width, const_cast<float*>(rows[i]) + first);
+    }
+  }
+}
+
+void Table::put(std::span<const uint64_t> keys, kernels::In rows, ThreadPool& pool) {
+  std::array<std::vector<uint32_t>, kPartitions> places;
+  for (uint32_t i = 0; i < keys.size(); ++i) places[partition_of(keys[i])].push_back(i);
+  std::array<size_t, kPartitions> missing{};
+  pool.run(kPartitions, [&](size_t p, size_t /*thread*/) {
+    std::erase_if(places[p], [&](uint32_t i) {
+      const uint32_t row = index_.find(keys[i]);
+      if (row != KeyIndex::kAbsent) std::copy_n(rows[i], stride_, row_at(partitions_[p], row));
+      return row != KeyIndex::kAbsent;
+    });
+    missing[p] = places[p].size();
+  });
+  reserve(missing, pool);
+  pool.run(kPartitions, [&](size_t p, size_t /*thread*/) {
+    for (const uint32_t i : places[p]) {
+      index_.insert(keys[i], size_of(p));
+      std::copy_n(rows[i], stride_, add_row(partitions_[p]));
+    }
+  });
 }
 
 void Table::catch_up(std::span<float* const> rows) {

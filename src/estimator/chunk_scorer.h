@@ -39,7 +39,8 @@ class alignas(kCacheLine) ChunkScorer {
 };
 
 /// The chunks that hold any of `rows`, in order, in groups that each make a good batch.
-std::vector<std::vector<size_t>> group_chunks(const Source& source, const RowSet& rows);
+std::vector<std::vector<size_t>> group_chunks(const Source& source, const RowSet& rows,
+                                              const Network& network);
 
 /// Calls `visit(range)` for runs of [0, count) that are each worth a round on `pool`.
 template <class Visit>

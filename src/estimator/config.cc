@@ -71,10 +71,18 @@ void TrainOptions::declare(Settings& settings) {
       .add("train.threads", threads,
            "Changes speed alone. 0 means one for each core that the process may use.")
       .between(0, 1024);
+  settings.add("train.device", device,
+               "`cpu`, `cuda` or `cuda:N`. It also serves `evaluate` and `predict`.");
+  settings
+      .add("train.precision", precision,
+           "What a GPU multiplies matrices in while it trains. Weights, scoring and the CPU are "
+           "always fp32.")
+      .one_of({"fp32", "tf32", "bf16"});
   settings
       .add("train.iterations_per_loop", iterations_per_loop,
-           "The most steps between turns of the hooks. It changes no bit.")
-      .between(1, 1e9);
+           "The most steps between turns of the hooks. It changes no bit. 0 means 10, or 100 on a "
+           "GPU.")
+      .between(0, 1e9);
   settings.add("train.checkpoint_steps", checkpoint_steps,
                "Save a checkpoint at each multiple of this. 0 goes by seconds alone.");
   settings.add("train.checkpoint_seconds", checkpoint_seconds,

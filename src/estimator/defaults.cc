@@ -54,6 +54,8 @@ void choose_batches(TrainOptions& train, uint64_t rows) {
 void choose_defaults(RunConfig& config, const TrainingData::Facts& data, bool has_validation) {
   TrainOptions& train = config.train;
   choose_batches(train, data.rows);
+  // A device stands idle between loops, and takes its steps far sooner.
+  if (train.iterations_per_loop == 0) train.iterations_per_loop = train.device == "cpu" ? 10 : 100;
   const bool has_budget =
       train.max_steps > 0 || train.steps > 0 || (train.epochs > 0 && data.rows > 0);
   const bool is_cosine = config.optimizer.schedule == "cosine";

@@ -20,7 +20,7 @@ EvaluationRows::EvaluationRows(Dataset& dataset, const RowSet& rows, const EvalO
 
 std::vector<Outcomes> EvaluationRows::score(const Network& network, const std::string& title) {
   const auto chunks = dataset_.source().chunks();
-  const auto groups = group_chunks(dataset_.source(), rows_);
+  const auto groups = group_chunks(dataset_.source(), rows_, network);
   std::vector<ChunkScorer> scorers(pool_.size());
   std::vector<Outcomes> all = network.heads.no_outcomes();
   unseen_.assign(network.layout.field_names.size(), 0);

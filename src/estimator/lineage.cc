@@ -29,6 +29,8 @@ constexpr Patterns kIncidental{"cache.*",
                                "data.max_expansion",
                                "train.model_dir",
                                "train.threads",
+                               "train.device",
+                               "train.precision",
                                "train.overwrite",
                                "train.warm_start",
                                "train.*checkpoint*",
@@ -207,8 +209,6 @@ void inherit_rates(const RunRecord& parent, RunConfig& config) {
 std::optional<Checkpoint> find_parent_state(const RunConfig& config, const fs::path& path,
                                             const RunRecord& parent) {
   if (parent.settings.at("optimizer.name") != config.optimizer.name) return std::nullopt;
-  // Eviction moves rows, so that another step's state would be given to the wrong ones.
-  const bool evicts = parent.settings.value("table.max_megabytes", 0.0) > 0;
   std::vector<std::pair<uint64_t, fs::path>> candidates{{0, path}};
   // The model may be named by its model dir, or by a folder within that.
   for (const fs::path& model_dir : {path, path / "..", path / "../../.."}) {
@@ -220,9 +220,7 @@ std::optional<Checkpoint> find_parent_state(const RunConfig& config, const fs::p
   std::ranges::sort(candidates);
   for (const auto& [rank, folder] : candidates) {
     if (find_damage(folder)) continue;
-    const RunRecord record = read_run_record(folder);
-    if (record.run_id == parent.run_id && (!evicts || record.step == parent.step))
-      return Checkpoint(folder);
+    if (read_run_record(folder).run_id == parent.run_id) return Checkpoint(folder);
   }
   return std::nullopt;
 }

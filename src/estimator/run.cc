@@ -97,16 +97,13 @@ void TrainingRun::run_loop() {
 void TrainingRun::take_steps() {
   const Stopwatch clock;
   const bool starts_epoch = steps_per_epoch_ > 0 && step() % steps_per_epoch_ == 0;
-  loop_ = {};
-  while (step() < loop_end_ && std::isfinite(loop_.loss)) {
+  loop_ = parts_.trainer.take_steps(parts_.data, {step(), loop_end_}, [&](uint64_t number) {
     rates_ = {};
-    for (const auto& hook : hooks_) hook->scale_rates(step(), rates_);
-    const Stretch taken = parts_.trainer.step(parts_.data, step(), rates_);
-    has_run_dry_ = taken.steps == 0;
-    if (has_run_dry_) break;
-    loop_.add(taken);
-    ++progress_.step;
-  }
+    for (const auto& hook : hooks_) hook->scale_rates(number, rates_);
+    return rates_;
+  });
+  progress_.step += loop_.steps;
+  has_run_dry_ = step() < loop_end_ && std::isfinite(loop_.loss);
   if (loop_.steps == 0) return;
   loop_.seconds = clock.seconds();
   if (starts_epoch) progress_.epochs.emplace_back();
@@ -118,8 +115,9 @@ void TrainingRun::take_steps() {
 
 void TrainingRun::validate() {
   const Encoder& encoder = parts_.data.encoder();
-  Metrics metrics = measure_heads(encoder.encoding().targets.labels, network().heads,
-                                  parts_.validation->score(network()));
+  const Network& scorer = parts_.trainer.scorer();
+  Metrics metrics = measure_heads(encoder.encoding().targets.labels, scorer.heads,
+                                  parts_.validation->score(scorer));
   const std::vector<uint64_t> unseen = parts_.validation->unseen();
   const std::vector<Feature>& features = encoder.encoding().features;
   for (size_t i = 0; i < features.size() && !unseen.empty(); ++i) {

@@ -106,7 +106,7 @@ class Unlabelled {
       const std::function<TableWriter::Commit(const TextTable&, std::span<const float>)>& convert) {
     ChunkReader reader(source_, columns_, pool_.size());
     warn_of_unseen_values(source_, encoder_, network_.table);
-    const auto groups = group_chunks(source_, RowSet::all(source_.row_count()));
+    const auto groups = group_chunks(source_, RowSet::all(source_.row_count()), network_);
     std::vector<ChunkScorer> scorers(pool_.size());
     Progress progress("predicting", source_.row_count());
     for_each_wave(groups.size(), pool_, [&](Range wave) {

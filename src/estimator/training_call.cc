@@ -3,9 +3,11 @@
 #include <numeric>
 
 #include "estimator/defaults.h"
+#include "estimator/device_trainer.h"
 #include "estimator/lineage.h"
 #include "estimator/measure.h"
 #include "estimator/run.h"
+#include "estimator/shard_trainer.h"
 #include "estimator/tensor_input.h"
 #include "estimator/training_files.h"
 #include "fitmill/base/log.h"
@@ -19,11 +21,18 @@ double mean_weight(const Batch& sample) {
   return sum > 0 ? sum / sample.rows : 1;
 }
 
+std::shared_ptr<const device::Device> device_for(const TrainOptions& train) {
+  if (train.device == "cpu" && train.precision == "bf16")
+    throw Error("train.precision=bf16 needs a GPU").with_hint("add --device cuda, or leave it out");
+  return device::open_device(train.device);
+}
+
 class TrainingCall {
  public:
   TrainingCall(RunConfig config, ModelFn model_fn)
       : config_(std::move(config)),
         model_fn_(std::move(model_fn)),
+        device_(device_for(config_.train)),
         model_dir_(config_.model_dir),
         pool_(config_.train.threads) {
     identity_.given = fixed_settings(config_);
@@ -48,10 +57,10 @@ class TrainingCall {
     const Heads heads = start_ ? start_->network().heads
                                : Heads(labels, data_->facts().sample, config_.model.head_weights);
     check_metric(labels, heads);
-    Trainer trainer(config_, model_fn_, data_->encoder().layout(), heads, pool_);
-    load_start(trainer);
+    const std::unique_ptr<Trainer> trainer = make_trainer(heads);
+    load_start(*trainer);
     progress_.stream_identity = data_->facts().stream_identity;
-    TrainingRun run({config_, *data_, validation_.get(), trainer, model_dir_, pool_}, record,
+    TrainingRun run({config_, *data_, validation_.get(), *trainer, model_dir_, pool_}, record,
                     progress_, checkpoint_ ? checkpoint_->weights() : "", hooks);
     const bool is_read_again = run.last_step() > run.step() + run.steps_per_epoch();
     const bool counts_keys = config_.table.min_count > 1 && run.last_step() > run.step();
@@ -60,7 +69,8 @@ class TrainingCall {
     start_.reset();
     checkpoint_.reset();
     parent_.reset();
-    if (counts_keys) trainer.count_keys(*data_, run.steps_per_epoch(), config_.table.min_count);
+    if (counts_keys) trainer->count_keys(*data_, run.steps_per_epoch(), config_.table.min_count);
+    trainer->start();
 
     model_dir_.begin(identity, /*is_new=*/!earlier_);
     write_rejections(sources_, config_.data, below(model_dir_.uri(), kRejectsName));
@@ -167,6 +177,12 @@ class TrainingCall {
     (void)badness(config_.valid.metric, measure_heads(labels, heads, none)[config_.valid.metric]);
   }
 
+  std::unique_ptr<Trainer> make_trainer(const Heads& heads) {
+    const Trainer::Parts parts{config_, model_fn_, data_->encoder().layout(), heads, pool_};
+    if (device_) return std::make_unique<DeviceTrainer>(parts, device_);
+    return std::make_unique<ShardTrainer>(parts);
+  }
+
   void load_start(Trainer& trainer) const {
     Trainer::Counters counters{.mean_weight = mean_weight(data_->facts().sample)};
     if (start_) trainer.load_weights(start_->network());
@@ -191,6 +207,8 @@ class TrainingCall {
 
   RunConfig config_;
   ModelFn model_fn_;
+  /// Null for the CPU.
+  std::shared_ptr<const device::Device> device_;
   ModelDir model_dir_;
   ThreadPool pool_;
   RunIdentity identity_;

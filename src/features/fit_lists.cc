@@ -43,7 +43,7 @@ ListProfile profile_lists(const Sample& sample, size_t column, char separator) {
   });
   std::ranges::sort(keys);
   profile.distinct_items = keys.size() - std::ranges::unique(keys).size();
-  for (const auto [length, count] : lengths) {
+  for (const auto& [length, count] : lengths) {
     if (count > profile.of_usual_length)
       std::tie(profile.usual_length, profile.of_usual_length) = std::pair(length, count);
   }

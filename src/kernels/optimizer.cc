@@ -28,13 +28,7 @@ struct Single {
 template <Optimizer kOptimizer>
 class Stepper {
  public:
-  explicit Stepper(const UpdateRule& rule) : rule_(rule) {
-    if constexpr (kOptimizer == Optimizer::kAdam) {
-      const double unbias = std::sqrt(1 - std::pow(rule.beta2, rule.step));
-      rule_.learning_rate *= unbias / (1 - std::pow(rule.momentum, rule.step));
-      rule_.epsilon *= unbias;
-    }
-  }
+  explicit Stepper(const UpdateRule& rule) : rule_(without_bias(rule)) {}
 
   template <class Lanes, class V>
   HWY_INLINE void operator()(Lanes lanes, V gradient, float* weights, float* state,
@@ -173,6 +167,14 @@ namespace fitmill::kernels {
 HWY_EXPORT(update_dense);
 HWY_EXPORT(update_rows);
 HWY_EXPORT(catch_up_rows);
+
+UpdateRule without_bias(UpdateRule rule) {
+  if (rule.optimizer != Optimizer::kAdam) return rule;
+  const double unbias = std::sqrt(1 - std::pow(rule.beta2, rule.step));
+  rule.learning_rate *= unbias / (1 - std::pow(rule.momentum, rule.step));
+  rule.epsilon *= unbias;
+  return rule;
+}
 
 void update_dense(const UpdateRule& rule, std::span<float> weights, float* state,
                   size_t state_stride, const float* a, const float* b) {

@@ -5,6 +5,8 @@
 #include "fitmill/kernels/convolution.h"
 #include "fitmill/models/operations.h"
 #include "fitmill/models/tensors.h"
+#include "models/device_operations.h"
+#include "models/plain.h"
 #include "models/record.h"
 
 namespace fitmill {
@@ -40,6 +42,8 @@ at::Tensor convolve_fields(const at::Tensor& x, int64_t fields, int64_t channels
         "of {}",
         keep, fields, channels, x.size(1), weight.size(1));
   }
+  if (DeviceOperations::current() != nullptr)
+    return plain::convolve_fields(x, fields, channels, weight, bias, keep);
   const kernels::FieldConvolution layer{static_cast<size_t>(fields), static_cast<size_t>(channels),
                                         static_cast<size_t>(keep), in(operands[1]),
                                         floats_of(operands[2]).data()};
@@ -67,6 +71,7 @@ at::Tensor convolve_images(const at::Tensor& x, ImageShape shape, const at::Tens
     throw Error("convolve_images: {} columns and filters of {} do not fit images of {} by {} by {}",
                 x.size(1), weight.size(1), height, width, channels);
   }
+  if (DeviceOperations::current() != nullptr) return plain::convolve_images(x, shape, weight, bias);
   const kernels::ImageConvolution layer{static_cast<size_t>(height), static_cast<size_t>(width),
                                         static_cast<size_t>(channels), in(operands[1]),
                                         floats_of(operands[2]).data()};

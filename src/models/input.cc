@@ -9,6 +9,7 @@
 namespace fitmill {
 
 void Input::load(const Layout& layout, const Table& table, const Batch& batch) {
+  unseen_on_device_.clear();
   distinct_.assign(batch.keys);
   bags_ = {
       .examples = batch.rows,
@@ -36,7 +37,19 @@ void Input::look_up(const Table& table) {
   table.read(rows_, matrices);
 }
 
+void Input::load_on_device(size_t fields, at::Tensor numbers) {
+  bags_ = {.examples = static_cast<size_t>(numbers.size(0)), .fields = fields};
+  numbers_ = std::move(numbers);
+}
+
+void Input::set_unseen(std::span<const int32_t> counts) {
+  bags_ = {};
+  unseen_on_device_.assign(counts.begin(), counts.end());
+}
+
 void Input::count_unseen(std::span<uint64_t> counts) const {
+  for (size_t i = 0; i < std::min(counts.size(), unseen_on_device_.size()); ++i)
+    counts[i] += unseen_on_device_[i];
   for (size_t row = 0; row < bags_.examples; ++row) {
     const uint32_t* const starts = bags_.starts + row * bags_.fields;
     for (size_t i = 0; i < counts.size(); ++i)

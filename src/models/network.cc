@@ -12,9 +12,11 @@ void Network::score(const Batch& batch, Input& input, std::vector<float>& predic
   if (batch.rows == 0) return;
   const ShardScope scope;
   const at::NoGradGuard no_gradients;
+  const kernels::Out out{predictions.data(), batch.rows, width, width};
+  if (accelerator) return heads.predict(in(accelerator->logits(batch, input)), out);
   input.load(layout, table, batch);
   input.look_up(table);
-  heads.predict(in(replica.forward(input)), {predictions.data(), batch.rows, width, width});
+  heads.predict(in(replica.forward(input)), out);
 }
 
 }  // namespace fitmill

@@ -1,13 +1,15 @@
 #include "fitmill/models/operations.h"
-#include "fitmill/kernels/attention.h"
 
 #include <array>
 
 #include "fitmill/base/error.h"
+#include "fitmill/kernels/attention.h"
 #include "fitmill/kernels/dots.h"
 #include "fitmill/kernels/elementwise.h"
 #include "fitmill/kernels/matmul.h"
 #include "fitmill/models/tensors.h"
+#include "models/device_operations.h"
+#include "models/plain.h"
 #include "models/record.h"
 
 namespace fitmill {
@@ -46,6 +48,8 @@ at::Tensor dense(const at::Tensor& x, const at::Tensor& weight, const at::Tensor
     throw Error("dense: {} inputs and {} biases do not fit a weight of {} by {}", x.size(1),
                 bias.numel(), weight.size(0), weight.size(1));
   }
+  if (DeviceOperations* const device = DeviceOperations::current())
+    return device->dense(operands[0], operands[1], operands[2], activation);
   const bool relu = activation == Activation::kRelu;
   const at::Tensor result = scratch({x.size(0), weight.size(1)});
   kernels::matmul(in(operands[0]), in(operands[1]), out(result),
@@ -57,6 +61,8 @@ at::Tensor dense(const at::Tensor& x, const at::Tensor& weight, const at::Tensor
 
 at::Tensor seeded_dropout(const at::Tensor& x, float rate, uint64_t seed) {
   if (rate == 0) return x;
+  if (DeviceOperations* const device = DeviceOperations::current())
+    return device->dropout(with_dense_rows(x), rate, seed);
   const auto apply = [=](const at::Tensor& values) {
     at::Tensor result = scratch(values.sizes());
     kernels::dropout(in(values), rate, seed, out(result));
@@ -71,6 +77,8 @@ at::Tensor pairwise_dots(const at::Tensor& x, int64_t width) {
   if (width < 1 || x.size(1) < width || x.size(1) % width != 0) {
     throw Error("pairwise_dots: {} columns are not vectors of {}", x.size(1), width);
   }
+  if (DeviceOperations* const device = DeviceOperations::current())
+    return device->pairwise_dots(vectors, width);
   const int64_t pairs = kernels::pair_count(x.size(1) / width);
   const at::Tensor result = scratch({x.size(0), pairs + width});
   kernels::pairwise_dots(in(vectors), width, out(result));
@@ -88,6 +96,7 @@ at::Tensor multiply_add(const at::Tensor& a, const at::Tensor& b, const at::Tens
   if (b.size(1) != a.size(1) || (is_shared && b.size(0) != 1) ||
       (c.defined() && c.sizes() != a.sizes()))
     throw Error("multiply_add: the sizes of the matrices differ");
+  if (DeviceOperations::current() != nullptr) return plain::multiply_add(a, b, c);
   const auto times = [](const at::Tensor& left, const at::Tensor& right, kernels::In plus = {}) {
     kernels::In factors = in(right);
     if (factors.count == 1) factors.stride = 0;
@@ -121,6 +130,7 @@ at::Tensor attend_to_pairs(const at::Tensor& x, const at::Tensor& weight, const 
         "attend_to_pairs: {} columns, {} biases and a query of {} do not fit a weight of {} by {}",
         x.size(1), bias.numel(), query.numel(), width, weight.size(1));
   }
+  if (DeviceOperations::current() != nullptr) return plain::attend_to_pairs(x, weight, bias, query);
   const kernels::Attention attention{in(operands[1]), floats_of(operands[2]).data(),
                                      floats_of(operands[3]).data()};
   const at::Tensor result = scratch({x.size(0), width});

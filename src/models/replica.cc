@@ -23,6 +23,7 @@ Replica::Replica(const Blueprint& blueprint, uint64_t seed) : outputs_(blueprint
   if (!model_) throw Error("the model_fn gave no model");
   model_->eval();
   embeddings_ = builder.embeddings_;
+  allows_replay_ = builder.allows_replay_ || !blueprint.is_custom();
 
   for (const auto& [name, value] : blueprint.params) {
     if (builder.params_read_.contains(name)) continue;

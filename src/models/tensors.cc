@@ -16,6 +16,7 @@
 
 #include "fitmill/base/error.h"
 #include "fitmill/base/memory.h"
+#include "models/device_operations.h"
 
 namespace fitmill {
 namespace {
@@ -82,8 +83,12 @@ at::Tensor zeroed_scratch(at::IntArrayRef sizes) {
 }
 
 at::Tensor with_dense_rows(const at::Tensor& matrix) {
-  if (matrix.dim() != 2 || matrix.scalar_type() != at::kFloat || !matrix.is_cpu()) {
-    throw Error("expected a float matrix on the CPU, got a {} of {} dimensions", matrix.toString(),
+  const bool is_float = matrix.scalar_type() == at::kFloat;
+  const bool has_fit_type = DeviceOperations::current() == nullptr
+                                ? is_float && matrix.is_cpu()
+                                : is_float || matrix.scalar_type() == at::kBFloat16;
+  if (matrix.dim() != 2 || !has_fit_type) {
+    throw Error("expected a float matrix, got a {} of {} dimensions", matrix.toString(),
                 matrix.dim());
   }
   return matrix.stride(1) == 1 ? matrix : matrix.contiguous();

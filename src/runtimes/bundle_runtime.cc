@@ -200,7 +200,8 @@ class BundleRuntime final : public Runtime {
 }  // namespace
 
 std::unique_ptr<Runtime> load_bundle(const ModelSource& source) {
-  Predictor model(source.path, source.plugin.empty() ? ModelFn() : load_plugin(source.plugin));
+  Predictor model(source.path, source.plugin.empty() ? ModelFn() : load_plugin(source.plugin),
+                  source.device.empty() ? "cpu" : source.device);
   if (!model.run().finished && !source.allow_unfinished) {
     throw Error("this model is unfinished: its run failed, was stopped or is still going")
         .with_hint("to serve it all the same, add --allow-unfinished");

@@ -76,6 +76,10 @@ LoadedModel load_model(const ModelSource& source, double call_seconds) {
   if (is_bundle(nearby)) return load_bundle(nearby);
   if (!fs::exists(nearby.path))
     throw Error(Location{nearby.path}, "there is no such file or folder");
+  if (!source.device.empty() && source.device != "cpu") {
+    throw Error(Location{source.path}, "only a Fitmill model can be put on a device")
+        .with_hint("leave out --device; a script may choose its own");
+  }
   if (nearby.entry.empty() && is_onnx(nearby.path)) return load_onnx(nearby.path);
   if (fs::is_directory(nearby.path)) return load_folder(nearby, nearby.path, call_seconds, local);
 

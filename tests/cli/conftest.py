@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -14,7 +15,9 @@ from job_support import AS_ORDINARY_USER, Jobs
 from serving_support import start_server
 
 ROOT = Path(__file__).resolve().parents[2]
-BIN = ROOT / "build/bin"
+BIN = ROOT / os.environ.get("FITMILL_BIN", "build/bin")
+HAS_CUDA = (BIN / "fitmill-cuda.so").exists() and shutil.which("nvidia-smi") is not None
+DEVICE = "cuda" if HAS_CUDA else "simulated"
 
 
 class Fitmill:
@@ -57,6 +60,11 @@ def fitmill(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return Fitmill()
+
+
+@pytest.fixture
+def device():
+    return DEVICE
 
 
 @pytest.fixture

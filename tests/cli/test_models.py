@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from conftest import DEVICE
 from safetensors.torch import load_file
 from torch import nn
 
@@ -24,6 +25,7 @@ CONFIG = {
     },
     "optimizer": {"name": "momentum", "momentum": 0, "learning_rate": 0.1, "warmup_steps": 0},
     "train": {"batch_size": ROWS, "shuffle": False, "epochs": 3, "shards": 1},
+    "train.precision": "fp32",
     "valid": {"fraction": 0},
     "model.embedding_decay": 0,
 }
@@ -73,8 +75,9 @@ def table_rows_of(fitmill, labels):
     return torch.tensor(places).view(FIELDS, VALUES)
 
 
-def compare(fitmill, data, flags, module, numbers, ids, labels, weights):
+def compare(fitmill, place, data, flags, module, numbers, ids, labels, weights):
     """Check the predictions, and then the step of plain SGD that a warm start takes."""
+    flags = [*flags, f"--device={place}"]
     heads, before = train(fitmill, data, "before", *flags)
     _, after = train(fitmill, data, "after", *flags, "--warm-start=before", "--set=train.epochs=1")
     parameters = dict(module.double().named_parameters())
@@ -109,7 +112,7 @@ def compare(fitmill, data, flags, module, numbers, ids, labels, weights):
     expected = torch.cat(
         [links[task](part) for task, part in zip(tasks, outputs(), strict=True)], 1
     )
-    columns = fitmill.table("before", data)
+    columns = fitmill.table("before", data, f"--device={place}")
     actual = [
         values.astype(float)
         for name, values in columns.items()
@@ -140,9 +143,10 @@ def compare(fitmill, data, flags, module, numbers, ids, labels, weights):
     assert moving >= 0.7 * len(parameters)
 
 
+@pytest.mark.parametrize("place", ["cpu", DEVICE])
 @pytest.mark.parametrize("has_many_heads", [False, True])
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "cnn"])
-def test_a_model_of_tables_matches_pytorch(fitmill, name, has_many_heads):
+def test_a_model_of_tables_matches_pytorch(fitmill, name, has_many_heads, place):
     torch.manual_seed(1)
     values = torch.randint(VALUES, (ROWS, FIELDS))
     numbers = torch.randn(ROWS, 2).double()
@@ -182,13 +186,14 @@ def test_a_model_of_tables_matches_pytorch(fitmill, name, has_many_heads):
         batch_norm=has_many_heads,
         **SIZES,
     )
-    compare(fitmill, "rows.csv", flags, MODELS[name](sizes), numbers, ids, labels, weights)
+    compare(fitmill, place, "rows.csv", flags, MODELS[name](sizes), numbers, ids, labels, weights)
 
 
+@pytest.mark.parametrize("place", ["cpu", DEVICE])
 @pytest.mark.parametrize(
     ("name", "axes"), [("mlp", (0, 1, 2, 3)), ("cnn", (0, 1, 2, 3)), ("cnn", (0, 3, 1, 2))]
 )
-def test_a_model_of_images_matches_pytorch(fitmill, name, axes):
+def test_a_model_of_images_matches_pytorch(fitmill, name, axes, place):
     torch.manual_seed(1)
     images, labels = torch.randn(ROWS, 7, 6, 3), torch.randint(4, (ROWS,))
     np.savez("images.npz", x=images.permute(axes).numpy(), y=labels.numpy())
@@ -196,6 +201,7 @@ def test_a_model_of_images_matches_pytorch(fitmill, name, axes):
     no_ids = torch.zeros(ROWS, 0).long()
     compare(
         fitmill,
+        place,
         "images.npz",
         [f"--model={name}"],
         module,

@@ -3,6 +3,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "fitmill/models/embedding.h"
+#include "models/plain.h"
 #include "on_each_target.h"
 
 namespace fitmill {
@@ -177,14 +178,9 @@ TEST_P(Operations, AttentionMatchesAten) {
     const std::vector leaves{leaf(4, count * width), leaf(width, size),
                              at::randn({size}).requires_grad_(),
                              at::randn({size}).mul(0.1).requires_grad_()};
-    const at::Tensor pairs = at::tril_indices(count, count, -1);
-    const at::Tensor vectors = leaves[0].reshape({4, count, width});
-    const at::Tensor products =
-        vectors.index_select(1, pairs[0]) * vectors.index_select(1, pairs[1]);
-    const at::Tensor shares =
-        (products.matmul(leaves[1]) + leaves[2]).relu().matmul(leaves[3]).softmax(1);
     expect_same_function(attend_to_pairs(leaves[0], leaves[1], leaves[2], leaves[3]),
-                         (products * shares.unsqueeze(2)).sum(1), leaves);
+                         plain::attend_to_pairs(leaves[0], leaves[1], leaves[2], leaves[3]),
+                         leaves);
   }
 }
 
@@ -196,12 +192,9 @@ TEST_P(Operations, FieldConvolutionMatchesAten) {
     const std::vector leaves{leaf(3, fields * channels * width),
                              awkward(2, taps * channels).mul(0.2).requires_grad_(),
                              at::randn({2}).requires_grad_()};
-    const at::Tensor images = leaves[0].reshape({3, fields, channels, width}).transpose(1, 2);
-    const at::Tensor filters = leaves[1].reshape({2, taps, channels, 1}).transpose(1, 2);
-    const at::Tensor all =
-        at::conv2d(at::pad(images, {0, 0, (taps - 1) / 2, taps / 2}), filters, leaves[2]).tanh();
-    expect_same_function(convolve_fields(leaves[0], fields, channels, leaves[1], leaves[2], keep),
-                         std::get<0>(all.topk(keep, 2)).transpose(1, 2).flatten(1), leaves);
+    expect_same_function(
+        convolve_fields(leaves[0], fields, channels, leaves[1], leaves[2], keep),
+        plain::convolve_fields(leaves[0], fields, channels, leaves[1], leaves[2], keep), leaves);
   }
 }
 
@@ -210,14 +203,9 @@ TEST_P(Operations, ImageConvolutionMatchesAten) {
        {std::array<int64_t, 4>{1, 1, 1, 1}, {6, 4, 1, 17}, {5, 7, 3, 4}, {4, 3, 16, 33}}) {
     const std::vector leaves{leaf(3, height * width * channels), leaf(count, 9 * channels),
                              at::randn({count}).requires_grad_()};
-    const at::Tensor images = leaves[0].reshape({3, height, width, channels}).permute({0, 3, 1, 2});
-    const at::Tensor filters = leaves[1].reshape({count, 3, 3, channels}).permute({0, 3, 1, 2});
-    const at::Tensor responses =
-        at::conv2d(at::pad(images, {1, 1, 1, 1}), filters, leaves[2]).relu();
-    const at::Tensor pooled = at::max_pool2d(responses, 2, 2, 0, 1, /*ceil_mode=*/true);
-    expect_same_function(
-        convolve_images(leaves[0], {height, width, channels}, leaves[1], leaves[2]),
-        pooled.permute({0, 2, 3, 1}).flatten(1), leaves);
+    const ImageShape shape{height, width, channels};
+    expect_same_function(convolve_images(leaves[0], shape, leaves[1], leaves[2]),
+                         plain::convolve_images(leaves[0], shape, leaves[1], leaves[2]), leaves);
   }
 }
 

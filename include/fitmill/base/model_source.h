@@ -19,6 +19,8 @@ struct ModelSource {
   int64_t workers = 0;
   std::string plugin;
   bool allow_unfinished = false;
+  /// Empty for the CPU, or for what the last version of an endpoint had.
+  std::string device;
 
   /// All but the path, by key, with their help.
   Settings fields() {
@@ -34,11 +36,13 @@ struct ModelSource {
         .between(0, 512);
     keys.add("plugin", plugin, "The shared library of a custom model, whose code is run.");
     keys.add("allow_unfinished", allow_unfinished, "Take the model of a run that did not finish.");
+    keys.add("device", device,
+             "`cpu`, which is the default, or for a Fitmill model `cuda` or `cuda:N`.");
     return keys;
   }
 
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE(ModelSource, path, entry, source_dir, python, framework, workers,
-                                 plugin, allow_unfinished)
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE_WITH_DEFAULT(ModelSource, path, entry, source_dir, python,
+                                              framework, workers, plugin, allow_unfinished, device)
 };
 
 /// Where SageMaker looks for a script in a model.

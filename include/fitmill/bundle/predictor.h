@@ -18,7 +18,9 @@ class Predictor {
  public:
   /// Loads a model dir's best model, a bundle folder or a model.tar.gz, local or remote, and checks
   /// that its probe rows score as they did when it was saved. A custom model needs its `model_fn`.
-  explicit Predictor(const std::filesystem::path& model, const ModelFn& model_fn = {});
+  /// It scores on `device`, which is named as in `train.device`.
+  explicit Predictor(const std::filesystem::path& model, const ModelFn& model_fn = {},
+                     const std::string& device = "cpu");
 
   /// The names of the values that each row gets: `probability` of the positive label, `prediction`
   /// for regression, or `probability_CLASS` for each class. With several heads, each starts with

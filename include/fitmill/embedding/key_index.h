@@ -49,8 +49,10 @@ class KeyIndex {
   /// `key` must be absent, and its partition must have room.
   void insert(uint64_t key, uint32_t number);
 
-  /// Empties a partition of `count` keys, and returns them by their numbers.
-  std::vector<uint64_t> take_keys(size_t partition, size_t count);
+  /// A partition's `count` keys, by their numbers. Throws if this is stored and unsound.
+  [[nodiscard]] std::vector<uint64_t> keys_of(size_t partition, size_t count) const;
+
+  void clear(size_t partition);
 
   /// The most that an index takes for each key that it has room for.
   static constexpr size_t kMostBytesPerKey = 43;

@@ -53,6 +53,10 @@ class Table {
   }
   [[nodiscard]] Range use_columns() const { return {stride_ - (most_rows_ > 0 ? 1 : 0), stride_}; }
   [[nodiscard]] const KeyIndex& index() const { return index_; }
+  [[nodiscard]] uint64_t seed() const { return seed_; }
+  [[nodiscard]] const std::optional<kernels::UpdateRule>& decay() const { return decay_; }
+  /// As many as its memory allows, or 0 if there is no limit.
+  [[nodiscard]] size_t most_rows() const { return most_rows_ * kPartitions; }
 
   /// Writes each key's row, or null if it has none, and starts to bring the rows into the cache.
   void find(std::span<const uint64_t> keys, std::span<const float*> rows) const;
@@ -64,6 +68,7 @@ class Table {
   void catch_up(std::span<float* const> rows);
 
   /// See `catch_up_rows`.
+  [[nodiscard]] float clock() const { return clock_; }
   void set_clock(float clock) { clock_ = clock; }
 
   /// A partition's whole rows in order of creation, slab by slab, as they are stored.
@@ -72,14 +77,20 @@ class Table {
   /// Gives an empty table the keys and weights of `other`, which has the same embeddings.
   void copy_from(const Table& other, ThreadPool& pool);
 
-  /// Sets columns from `first` on, in as many of a partition's first rows as `values` has.
-  void set_columns(size_t partition, size_t first, kernels::In values);
+  /// Sets the columns from `first` on in the rows of `keys`, and skips those that have none.
+  void set_columns(std::span<const uint64_t> keys, size_t first, kernels::In values);
+
+  /// Sets the whole rows of distinct `keys`, and adds those that are missing.
+  void put(std::span<const uint64_t> keys, kernels::In rows, ThreadPool& pool);
 
   void mark_used(std::span<float* const> rows, uint64_t step) const;
 
   /// If `more[p]` new keys would take a partition p past its share of the memory, removes its
   /// stalest rows. A share is never less than twice that. Returns how many it removed.
   size_t evict_for(const std::array<size_t, kPartitions>& more, ThreadPool& pool);
+
+  /// Removes each partition's stalest rows beyond its share of `rows`. Returns how many.
+  size_t shrink_to(size_t rows, ThreadPool& pool);
 
   /// Makes room for `more[p]` new keys in each partition p.
   void reserve(const std::array<size_t, kPartitions>& more, ThreadPool& pool);

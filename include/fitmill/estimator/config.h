@@ -38,13 +38,15 @@ struct TrainOptions {
   double negative_rate = 1;
   int64_t shards = 0;
   int64_t threads = 0;
-  int64_t iterations_per_loop = 10;
+  int64_t iterations_per_loop = 0;
   int64_t checkpoint_steps = 0;
   double checkpoint_seconds = 0;
   int64_t keep_checkpoints = 3;
   int64_t summary_steps = 0;
   std::string warm_start;
   bool overwrite = false;
+  std::string device = "cpu";
+  std::string precision = "tf32";
 
   void declare(Settings& settings);
 };

@@ -47,9 +47,14 @@ class Estimator {
   /// Each row's `Predictor::outputs`, in order. An input_fn is opened as a single shard.
   [[nodiscard]] std::vector<float> predict(const Data& data) const;
 
-  [[nodiscard]] Predictor predictor() const { return Predictor(config_.model_dir, model_fn_); }
+  /// It scores on `train.device`.
+  [[nodiscard]] Predictor predictor() const {
+    return Predictor(config_.model_dir, model_fn_, config_.train.device);
+  }
 
-  void export_model(const std::filesystem::path& archive) const { predictor().export_to(archive); }
+  void export_model(const std::filesystem::path& archive) const {
+    Predictor(config_.model_dir, model_fn_).export_to(archive);
+  }
 
  private:
   RunConfig config_;

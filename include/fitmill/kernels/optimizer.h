@@ -29,6 +29,9 @@ struct UpdateRule {
   float l2 = 0;
 };
 
+/// For Adam, the rule with its correction of bias folded into its rate and epsilon.
+UpdateRule without_bias(UpdateRule rule);
+
 /// Applies the gradient `a + b`, where `b` may be null. The weights' first state is at `state`,
 /// and their second is `state_stride` further on.
 void update_dense(const UpdateRule& rule, std::span<float> weights, float* state,

@@ -21,6 +21,11 @@ class Input {
 
   void look_up(const Table& table);
 
+  /// For a batch whose keys and vectors are a device's business.
+  void load_on_device(size_t fields, at::Tensor numbers);
+  /// What `count_unseen` is to say of a batch that a device has scored.
+  void set_unseen(std::span<const int32_t> counts);
+
   /// After `look_up`, counts for each field of a table the rows whose first key there the table
   /// lacks. `counts` has one for each field, or none.
   void count_unseen(std::span<uint64_t> counts) const;
@@ -50,6 +55,7 @@ class Input {
   /// The bag starts of as many rows as have come, where each is laid out as `regular_row_`.
   std::vector<uint32_t> regular_starts_;
   std::vector<uint32_t> regular_row_;
+  std::vector<int32_t> unseen_on_device_;
 };
 
 }  // namespace fitmill

@@ -67,6 +67,11 @@ class ModelBuilder {
   /// Numbers in [-bound, bound) that depend on the seed and on the calls so far.
   at::Tensor uniform(at::IntArrayRef sizes, float bound);
 
+  /// Lets a GPU record a training step once and replay it, which is far quicker. `forward` is then
+  /// seldom called, so it must do the same for every batch of a size: it keeps its state in
+  /// buffers, reads no tensor's values on the host, and uses noise seeds only for `seeded_dropout`.
+  void allow_replay() { allows_replay_ = true; }
+
  private:
   friend class Replica;
 
@@ -76,6 +81,7 @@ class ModelBuilder {
   Random random_;
   std::vector<EmbeddingSpec> embeddings_;
   std::set<std::string> params_read_;
+  bool allows_replay_ = false;
 };
 
 /// The ModelFn of the built-in model that `model.name` names.

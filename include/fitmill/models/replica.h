@@ -42,6 +42,9 @@ class Replica {
   /// All the parameters, and then the buffers. They are contiguous, and floats or int64_t.
   [[nodiscard]] std::vector<NamedTensor> state() const;
 
+  /// See `ModelBuilder::allow_replay`.
+  [[nodiscard]] bool allows_replay() const { return allows_replay_; }
+
   void set_training(bool is_training) const;
 
   /// Throws unless the model gives [rows, outputs], or as many values in one dimension.
@@ -51,6 +54,7 @@ class Replica {
   std::shared_ptr<Model> model_;
   std::vector<EmbeddingSpec> embeddings_;
   int64_t outputs_;
+  bool allows_replay_;
 };
 
 }  // namespace fitmill

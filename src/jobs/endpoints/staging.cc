@@ -134,6 +134,7 @@ bool holds_onnx(const fs::path& folder) {
 // Without its script, a model might answer all the same, but otherwise.
 void inherit(const ModelSource& before, const fs::path& copy, ModelSource& model) {
   if (model.plugin.empty() && fs::exists(copy / "manifest.json")) model.plugin = before.plugin;
+  if (model.device.empty() && fs::exists(copy / "manifest.json")) model.device = before.device;
   if (model.python.empty()) model.python = before.python;
   if (model.workers == 0) model.workers = before.workers;
   const bool is_other_kind =
