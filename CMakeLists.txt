@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(fitmill VERSION 0.1.0 LANGUAGES CXX)
 
 option(FITMILL_ENGINE "Build the folders that need LibTorch" ON)
-option(FITMILL_SERVICES "Build jobs, serving, and the runtimes of other frameworks' models" ON)
+option(FITMILL_SERVICES "Build jobs, serving, MPI, gRPC, and the runtimes of other frameworks' models" ON)
 option(FITMILL_CUDA "Build the module for NVIDIA GPUs, which needs nvcc and a LibTorch with CUDA" OFF)
 option(FITMILL_PIP "Take LibTorch and Arrow from Python packages" OFF)
 option(FITMILL_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})

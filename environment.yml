@@ -29,6 +29,8 @@ dependencies:
   - libparquet=25.0.0=*cpu
   - isa-l=2.32.1
   - libiconv=1.18
+  - openmpi=5.0.11
+  - libgrpc=1.82.1
   # Tests, their oracles, benchmarks and lint
   - gtest=1.18.0
   - benchmark=1.9.5

@@ -28,6 +28,13 @@ if(FITMILL_SERVICES)
   find_package(SQLite3 REQUIRED)
   find_package(re2 REQUIRED)
   find_package(CURL REQUIRED)
+  find_package(gRPC CONFIG REQUIRED)
+  # Not find_package(MPI), which wants the compiler that MPI was built with.
+  find_path(MPI_INCLUDE_DIR mpi.h REQUIRED)
+  find_library(MPI_LIBRARY mpi REQUIRED)
+  add_library(fitmill_mpi INTERFACE)
+  target_include_directories(fitmill_mpi SYSTEM INTERFACE ${MPI_INCLUDE_DIR})
+  target_link_libraries(fitmill_mpi INTERFACE ${MPI_LIBRARY})
   # Only headers: Beast has nothing else, and ONNX Runtime is loaded when a model needs it.
   find_path(BOOST_INCLUDE_DIR boost/beast.hpp REQUIRED)
   find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime/core/session REQUIRED)

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-set(folders base features embedding metrics storage data jobs)
+set(folders base features embedding metrics storage data distribute jobs)
 if(FITMILL_ENGINE)
   # The kernels need no LibTorch, but their oracles do.
   list(APPEND folders kernels models bundle estimator serve)
@@ -17,4 +17,14 @@ target_include_directories(fitmill-tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(fitmill-tests PRIVATE -O1)
 target_link_libraries(fitmill-tests PRIVATE GTest::gmock_main hwy::hwy re2::re2)
 add_dependencies(fitmill-tests fitmill-job-programs)
-gtest_discover_tests(fitmill-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(fitmill-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                     TEST_FILTER "-RanksTest.*")
+
+if(FITMILL_ENGINE)
+  find_program(MPIRUN mpirun REQUIRED)
+  add_test(NAME RanksTest
+    COMMAND ${MPIRUN} --allow-run-as-root --host localhost:3 -n 3 --bind-to none
+            --mca pml ob1 --mca btl self,sm $<TARGET_FILE:fitmill-tests> --gtest_filter=RanksTest.*)
+  # Open MPI frees little when it ends.
+  set_tests_properties(RanksTest PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
+endif()

@@ -12,12 +12,12 @@ from harness.results import Result
 from peers.common import COLLECTION
 
 
-def _program(name: str) -> Path:
+def program(name: str) -> Path:
     return Path(os.environ.get("FITMILL_BIN") or BUILD / "bin").absolute() / name
 
 
 def run_train(folder: Path, *arguments: str | Path) -> tuple[Finished, list[dict[str, Any]]]:
-    command = [_program("fitmill"), "train", *arguments, "--model-dir", folder / "model", "--json"]
+    command = [program("fitmill"), "train", *arguments, "--model-dir", folder / "model", "--json"]
     finished = run([*command, "--set", f"cache.dir={folder / 'cache'}"])
     return finished, finished.json("epochs")["epochs"]
 
@@ -57,10 +57,10 @@ def measure(model: str, log: data.ClickLog) -> Result:
 
 
 def test_auc(model: Path) -> float:
-    finished = run([_program("fitmill"), "evaluate", model, data.TEST.path(), "--json"])
+    finished = run([program("fitmill"), "evaluate", model, data.TEST.path(), "--json"])
     return float(finished.json("auc")["auc"])
 
 
 def peak_gflops() -> float:
     """The fp32 limit of all cores together."""
-    return float(run([_program("fitmill-peak")]).json("gflops")["gflops"])
+    return float(run([program("fitmill-peak")]).json("gflops")["gflops"])

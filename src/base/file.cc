@@ -152,9 +152,15 @@ void AtomicFile::append(std::string_view bytes) {
   }
 }
 
-void AtomicFile::commit_as(const std::filesystem::path& path) {
+uint64_t AtomicFile::leave_gap(uint64_t size) {
   draft_.bypass_cache(false);
   draft_.write_at(written_, bytes_of(block_.bytes().first(filled_)));
+  written_ += std::exchange(filled_, 0) + size;
+  return written_ - size;
+}
+
+void AtomicFile::commit_as(const std::filesystem::path& path) {
+  leave_gap(0);
   draft_.sync();
   rename_durably(draft_.path(), path);
 }

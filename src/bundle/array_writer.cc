@@ -1,11 +1,13 @@
 #include "bundle/array_writer.h"
 
 #include "fitmill/kernels/elementwise.h"
-#include "fitmill/kernels/gather.h"
 #include "fitmill/models/heads.h"
 
 namespace fitmill {
 namespace {
+
+// Stays in the cache from hashing to writing.
+constexpr size_t kPiece = size_t{512} << 10;
 
 std::string name_for(std::string_view stem, uint64_t checksum) {
   return fmt::format("{}-{:016x}.safetensors", stem, checksum);
@@ -21,7 +23,6 @@ ArrayWriter::ArrayWriter(const std::filesystem::path& folder, std::string stem,
 }
 
 void ArrayWriter::append(std::string_view bytes) {
-  constexpr size_t kPiece = size_t{512} << 10;  // Stays in the cache from hashing to writing.
   for (size_t at = 0; at < bytes.size(); at += kPiece) {
     const std::string_view piece = bytes.substr(at, kPiece);
     XXH3_64bits_update(&checksum_, piece.data(), piece.size());
@@ -34,28 +35,37 @@ void ArrayWriter::append_floats(std::span<const float> values, std::string_view 
   append(bytes_of(values));
 }
 
-void ArrayWriter::append_partition_sizes(const Table& table) {
-  std::array<int64_t, kPartitions> sizes{};
-  for (size_t partition = 0; partition < kPartitions; ++partition)
-    sizes[partition] = table.size_of(partition);
-  append(bytes_of(sizes));
+void ArrayWriter::append_partition_sizes(const WholeTable& table) {
+  append(bytes_of(table.sizes()));
 }
 
-void ArrayWriter::append_rows(const Table& table, std::optional<Range> columns,
-                              std::string_view what) {
-  const Range taken = columns.value_or(Range{0, table.width()});
-  Buffer<float> packed;
-  std::vector<const float*> rows;
-  for (size_t partition = 0; partition < kPartitions; ++partition) {
-    for (const kernels::In& slab : table.slabs_of(partition)) {
-      rows.resize(slab.count);
-      for (size_t row = 0; row < slab.count; ++row) rows[row] = slab[row] + taken.begin;
-      packed.resize(slab.count * taken.size());
-      const kernels::Out target{packed.data(), slab.count, taken.size(), taken.size()};
-      columns ? kernels::gather_rows(rows, {&target, 1}) : table.read(rows, {&target, 1});
-      append_floats(packed, what);
-    }
+void ArrayWriter::append_array(const WholeTable& table, const TableArray& array) {
+  if (table.split == nullptr)
+    return for_each_piece(table.own, array, kAllPartitions,
+                          [&](std::string_view piece) { append(piece); });
+  const uint64_t offset =
+      file_.leave_gap(array.bytes_before(kPartitions, table.own, table.sizes()));
+  for (const Slice& slice :
+       table.split->write(array, std::filesystem::absolute(file_.draft()), offset))
+    take_in(slice);
+}
+
+// The file's checksum is of all its bytes in order, so what others wrote has to be read back.
+void ArrayWriter::take_in(const Slice& slice) {
+  const File draft(file_.draft());
+  XXH3_state_t own{};
+  XXH3_64bits_reset(&own);
+  std::string piece;
+  for (uint64_t at = 0; at < slice.size; at += kPiece) {
+    piece.resize(std::min(kPiece, slice.size - at));
+    draft.read_at(slice.offset + at, piece);
+    for (XXH3_state_t* const state : {&own, &checksum_})
+      XXH3_64bits_update(state, piece.data(), piece.size());
   }
+  if (XXH3_64bits_digest(&own) == slice.checksum) return;
+  throw Error(Location{folder_}, "this file system has not kept what another rank wrote")
+      .with_hint("choose a --model-dir where machines may write to one file at once")
+      .as_failure();
 }
 
 std::string ArrayWriter::commit() {
@@ -68,7 +78,7 @@ safetensors::Entry partition_sizes_entry() {
   return {kPartitionSizes, safetensors::kIntegers, {kPartitions}};
 }
 
-safetensors::Entry rows_entry(const Table& table, const char* name, size_t width) {
+safetensors::Entry rows_entry(const WholeTable& table, const char* name, size_t width) {
   return {name,
           safetensors::kFloats,
           {static_cast<int64_t>(table.size()), static_cast<int64_t>(width)}};
@@ -76,7 +86,6 @@ safetensors::Entry rows_entry(const Table& table, const char* name, size_t width
 
 std::string name_for_arrays(std::string_view stem, std::span<const std::byte> file,
                             const std::function<void()>& between_pieces) {
-  constexpr size_t kPiece = size_t{1} << 20;
   XXH3_state_t state{};
   XXH3_64bits_reset(&state);
   for (size_t at = 0; at < file.size(); at += kPiece) {

@@ -1,12 +1,12 @@
 #pragma once
-#include <functional>
 
 #include <xxhash.h>
 
+#include <functional>
+
 #include "bundle/safetensors.h"
+#include "bundle/table_arrays.h"
 #include "fitmill/base/file.h"
-#include "fitmill/base/range.h"
-#include "fitmill/embedding/table.h"
 
 namespace fitmill {
 
@@ -23,24 +23,24 @@ class ArrayWriter {
   /// Throws, naming `what`, if a value is not finite.
   void append_floats(std::span<const float> values, std::string_view what);
 
-  void append_partition_sizes(const Table& table);
-
-  /// Writes some columns of each row as they are stored, or else its present weights.
-  void append_rows(const Table& table, std::optional<Range> columns, std::string_view what);
+  void append_partition_sizes(const WholeTable& table);
+  void append_array(const WholeTable& table, const TableArray& array);
 
   /// Returns the file's name.
   std::string commit();
 
  private:
+  void take_in(const Slice& slice);
+
   XXH3_state_t checksum_{};
   std::filesystem::path folder_;
   std::string stem_;
   AtomicFile file_;
 };
 
-/// The entries for `append_partition_sizes` and `append_rows`.
+/// The entries for `append_partition_sizes` and `append_array`.
 safetensors::Entry partition_sizes_entry();
-safetensors::Entry rows_entry(const Table& table, const char* name, size_t width);
+safetensors::Entry rows_entry(const WholeTable& table, const char* name, size_t width);
 
 /// The name that ArrayWriter gives to a file with these bytes.
 std::string name_for_arrays(std::string_view stem, std::span<const std::byte> file,

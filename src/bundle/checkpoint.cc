@@ -29,8 +29,9 @@ std::vector<std::pair<const char*, Range>> columns_of(const Table& table, Restor
   return columns;
 }
 
-std::string write_state(const std::filesystem::path& folder, const Table& table, DenseState dense) {
-  const auto parts = columns_of(table, Restore::kAll);
+std::string write_state(const std::filesystem::path& folder, const WholeTable& table,
+                        DenseState dense) {
+  const auto parts = columns_of(table.own, Restore::kAll);
   std::vector entries{partition_sizes_entry()};
   for (const auto& [name, columns] : parts)
     entries.push_back(rows_entry(table, name, columns.size()));
@@ -38,7 +39,8 @@ std::string write_state(const std::filesystem::path& folder, const Table& table,
     entries.push_back({dense_name(i), safetensors::kFloats, {std::ssize(dense[i])}});
   ArrayWriter file(folder, kOptimizerStem, entries);
   file.append_partition_sizes(table);
-  for (const auto& [name, columns] : parts) file.append_rows(table, columns, name);
+  for (const auto& [name, columns] : parts)
+    file.append_array(table, {name, TableArray::Kind::kColumns, columns});
   for (const std::span<float> state : dense) file.append_floats(state, "the optimizer's state");
   return file.commit();
 }
@@ -69,7 +71,7 @@ std::string save_checkpoint(const std::filesystem::path& folder, const Snapshot&
     if (task == 0) {
       weights = write_bundle(folder, model);
     } else {
-      optimizer = write_state(folder, model.network.table, dense);
+      optimizer = write_state(folder, {model.network.table, model.split_table}, dense);
     }
   });
   write_index(folder, {{"format", kCheckpointFormat},
@@ -131,8 +133,9 @@ void Checkpoint::load_state(Table& table, DenseState dense, Restore what) const 
     for (size_t partition = 0; partition < kPartitions && width > 0; ++partition) {
       const size_t count = sizes[partition];
       if (count > rows.size() / width) throw mismatch();
-      table.set_columns(index.keys_of(partition, count), columns.begin,
-                        {rows.data(), count, width, width});
+      if (table.size_of(partition) > 0)
+        table.set_columns(index.keys_of(partition, count), columns.begin,
+                          {rows.data(), count, width, width});
       rows = rows.subspan(count * width);
     }
   }

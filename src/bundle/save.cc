@@ -17,7 +17,7 @@ std::string place_weights(const fs::path& folder, const Snapshot& model) {
   const fs::path draft = draft_path(target);
   std::error_code cannot_link;
   fs::create_hard_link(model.saved_weights, draft, cannot_link);
-  if (cannot_link) return write_weights(folder, model.network);
+  if (cannot_link) return write_weights(folder, model.network, model.split_table);
   rename_durably(draft, target);
   fs::remove(draft);  // Renaming does nothing where both names are one file already.
   return target.filename();
@@ -29,7 +29,7 @@ bool holds_bundle(const fs::path& folder) { return fs::exists(folder / kManifest
 
 // The manifest names the weights, so writing it is what replaces the model.
 std::string write_bundle(const fs::path& folder, const Snapshot& model) {
-  const auto& [encoder, network, run, saved_weights] = model;
+  const auto& [encoder, network, run, saved_weights, split_table] = model;
   const nlohmann::json probes = make_probes(encoder, network);
   std::string weights = place_weights(folder, model);
   write_manifest(

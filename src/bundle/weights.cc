@@ -20,12 +20,13 @@ safetensors::Type type_of(const at::Tensor& tensor) {
 
 }  // namespace
 
-std::string write_weights(const std::filesystem::path& folder, const Network& network) {
-  const Table& table = network.table;
+std::string write_weights(const std::filesystem::path& folder, const Network& network,
+                          SplitTable* split_table) {
+  const WholeTable table{network.table, split_table};
   const std::vector<NamedTensor> state = network.replica.state();
   // Integers come before all floats, where they are aligned.
   std::vector<safetensors::Entry> entries{
-      {kIndex, safetensors::kBytes, {std::ssize(table.index().bytes())}}};
+      {kIndex, safetensors::kBytes, {std::ssize(table.own.index().bytes())}}};
   const auto list = [&](bool floats) {
     for (const auto& [name, tensor] : state) {
       if (tensor.is_floating_point() == floats)
@@ -33,17 +34,18 @@ std::string write_weights(const std::filesystem::path& folder, const Network& ne
     }
   };
   list(false);
-  entries.insert(entries.end(), {partition_sizes_entry(), rows_entry(table, kRows, table.width())});
+  entries.insert(entries.end(),
+                 {partition_sizes_entry(), rows_entry(table, kRows, table.own.width())});
   list(true);
 
   ArrayWriter file(folder, kWeightsStem, entries);
-  file.append(bytes_of(table.index().bytes()));
+  file.append_array(table, {kIndex, TableArray::Kind::kIndex});
   for (const auto& [name, tensor] : state) {
     if (!tensor.is_floating_point())
       file.append({static_cast<const char*>(tensor.data_ptr()), tensor.nbytes()});
   }
   file.append_partition_sizes(table);
-  file.append_rows(table, std::nullopt, kRows);
+  file.append_array(table, {kRows, TableArray::Kind::kWeights});
   for (const auto& [name, tensor] : state) {
     if (tensor.is_floating_point()) file.append_floats(floats_of(tensor), name);
   }

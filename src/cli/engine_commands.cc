@@ -114,12 +114,16 @@ void save(const std::string& uri, const std::string& text) {
 }  // namespace
 
 int run_train(const Arguments& arguments) {
-  const RunConfig config = config_of(arguments);
+  RunConfig config = config_of(arguments);
   const auto& named = arguments.shorthands.at("model.name");
   if (!arguments.plugin.empty() && !named.empty() && named.back() != kCustomModel)
     throw Error("--model and --plugin cannot both be given");
   if constexpr (kHasServices) {
-    if (arguments.job.is_any_given()) {
+    // By itself, it is for a process that mpirun or some scheduler has started.
+    if (const std::string lone = arguments.job.lone_distribution();
+        lone == "mpi" || lone == "parameter-server") {
+      config.cluster.distribution = lone;
+    } else if (arguments.job.is_any_given()) {
       arguments.job.submit(job_for(arguments, config), arguments.json);
       return 0;
     }
@@ -132,6 +136,7 @@ int run_train(const Arguments& arguments) {
     return 0;
   }
   const TrainReport report = estimator.train_and_evaluate(arguments.data, arguments.valid);
+  if (!report.is_chief) return 0;
   const auto& validation = report.best.validation;
   return print(arguments, report,
                fmt::format("Saved the model of step {} in {}{}", with_commas(report.best.step),

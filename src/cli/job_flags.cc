@@ -52,6 +52,14 @@ void JobFlags::add_common(CLI::App& app, const std::string& group) {
   add(app, group, "--instance-type", "TYPE", "instance_type");
   add(app, group, "--image", "IMAGE", "image");
   add(app, group, "--role", "ROLE", "role");
+  add(app, group, "--cpus", "N", "cpus");
+  add(app, group, "--gpus", "N", "gpus");
+  add(app, group, "--memory", "GIB", "memory");
+  add(app, group, "--partition", "NAME", "partition");
+  add(app, group, "--account", "NAME", "account");
+  add(app, group, "--sbatch-options", "TEXT", "sbatch_options");
+  add(app, group, "--namespace", "NAME", "namespace");
+  add(app, group, "--pod-template", "FILE", "pod_template");
   app.add_flag("--no-wait", no_wait_, "Print the job's name and return.")->group(group);
   app.add_flag("--dry-run", dry_run_, "Check the job and print what would run, as JSON.")
       ->group(group);
@@ -93,6 +101,12 @@ void JobFlags::add_for_scripts(CLI::App& app) {
 bool JobFlags::is_any_given() const {
   return no_wait_ || dry_run_ ||
          std::ranges::any_of(values_, [](const auto& flag) { return !flag.second.empty(); });
+}
+
+std::string JobFlags::lone_distribution() const {
+  JobFlags others = *this;
+  const std::vector<std::string> given = std::exchange(others.values_["distribution"], {});
+  return given.empty() || others.is_any_given() ? "" : given.back();
 }
 
 void JobFlags::apply(jobs::JobSpec& spec) const {

@@ -23,6 +23,9 @@ class JobFlags {
 
   [[nodiscard]] bool is_any_given() const;
 
+  /// The value of --distribution, if no other flag is given, or else empty.
+  [[nodiscard]] std::string lone_distribution() const;
+
   /// Overrides `spec` with the flags, submits it, and follows it. Throws unless it completes.
   void submit(jobs::JobSpec spec, bool json) const;
 

@@ -63,9 +63,10 @@ void Infeed::seek(uint64_t step) {
   const size_t window = divide_up((step_ + 1) * windows_, steps_) - 1;
   const Range steps = nth_part(steps_, windows_, window);
   window_steps_ = {};
+  deal_window(steps);
   read_window({rows_of(steps.begin).begin, rows_of(steps.end - 1).end});
   window_steps_ = steps;
-  deal_window(derive_seed(order_.seed, SeedUse::kOrder, epoch, window));
+  if (order_.shuffle) shuffle_window(derive_seed(order_.seed, SeedUse::kOrder, epoch, window));
 }
 
 void Infeed::plan_epoch(uint64_t epoch) {
@@ -86,6 +87,23 @@ void Infeed::plan_epoch(uint64_t epoch) {
   window_steps_ = {};
 }
 
+// Of the window's `count` chunks from `first` on, those that have rows of its own shards.
+std::vector<size_t> Infeed::own_chunks(Range rows, size_t first, size_t count) const {
+  const auto starts = std::span(rows_before_).subspan(first, count);
+  std::vector<bool> is_own(count);
+  for (size_t i = 0; i < parts_.size(); ++i) {
+    if (parts_[i].size() == 0 || !order_.own_shards.contains(i % order_.shards)) continue;
+    const auto begin = std::ranges::upper_bound(starts, rows.begin + parts_[i].begin) - 1;
+    const auto end = std::ranges::lower_bound(starts, rows.begin + parts_[i].end);
+    std::fill_n(is_own.begin() + (begin - starts.begin()), end - begin, true);
+  }
+  std::vector<size_t> own;
+  for (size_t i = 0; i < count; ++i) {
+    if (is_own[i]) own.push_back(i);
+  }
+  return own;
+}
+
 // `rows` are places in the epoch's sequence of rows.
 void Infeed::read_window(Range rows) {
   const size_t first =
@@ -94,7 +112,9 @@ void Infeed::read_window(Range rows) {
       std::ranges::lower_bound(rows_before_, rows.end) - rows_before_.begin() - first;
   window_chunks_.resize(std::max(window_chunks_.size(), count));
   window_rows_.resize(rows.size());
-  pool_.run(count, [&](size_t i, size_t thread) {
+  const std::vector<size_t> own = own_chunks(rows, first, count);
+  pool_.run(own.size(), [&](size_t task, size_t thread) {
+    const size_t i = own[task];
     const Range all = dataset_.source().chunks()[chunks_[first + i]].rows();
     std::vector<RowRef> chosen;
     // A window of downsampled rows spans many chunks, which it could not keep whole.
@@ -115,8 +135,8 @@ void Infeed::read_window(Range rows) {
   });
 }
 
-void Infeed::deal_window(uint64_t seed) {
-  const size_t steps = window_steps_.size();
+void Infeed::deal_window(Range window) {
+  const size_t steps = window.size();
   const size_t shards = order_.shards;
   parts_.resize(steps * shards);
   // Shuffled, a shard's parts lie together, so that it needs only chunks of its own.
@@ -124,13 +144,16 @@ void Infeed::deal_window(uint64_t seed) {
   for (size_t i = 0; i < parts_.size(); ++i) {
     const size_t step = order_.shuffle ? i % steps : i / shards;
     const size_t shard = order_.shuffle ? i / steps : i % shards;
-    const size_t size = nth_part(rows_of(window_steps_.begin + step).size(), shards, shard).size();
+    const size_t size = nth_part(rows_of(window.begin + step).size(), shards, shard).size();
     parts_[step * shards + shard] = {dealt, dealt + size};
     dealt += size;
   }
-  if (!order_.shuffle) return;
-  pool_.run(shards, [&](size_t shard, size_t /*thread*/) {
-    const Range own{parts_[shard].begin, parts_[(steps - 1) * shards + shard].end};
+}
+
+void Infeed::shuffle_window(uint64_t seed) {
+  pool_.run(order_.own_shards.size(), [&](size_t task, size_t /*thread*/) {
+    const size_t shard = order_.own_shards.begin + task;
+    const Range own{parts_[shard].begin, parts_[parts_.size() - order_.shards + shard].end};
     Random(derive_seed(seed, shard))
         .shuffle(std::span(window_rows_).subspan(own.begin, own.size()));
   });

@@ -36,8 +36,17 @@ size_t DistinctKeys::number_keys(std::span<const uint64_t> keys) {
   return next - 1;
 }
 
+std::span<uint64_t> DistinctKeys::take_part(const Starts& starts, Range partitions) {
+  for (size_t p = 0; p <= kPartitions; ++p)
+    partition_starts_[p] =
+        starts[std::clamp(p, partitions.begin, partitions.end)] - starts[partitions.begin];
+  slots_.clear();
+  distinct_.resize(partition_starts_.back());
+  return distinct_;
+}
+
 void DistinctKeys::group_by_partition(size_t count) {
-  std::array<uint32_t, kPartitions + 1> next{};
+  Starts next{};
   for (size_t number = 1; number <= count; ++number) ++next[partition_of(numbered_[number]) + 1];
   std::partial_sum(next.begin(), next.end(), next.begin());
   partition_starts_ = next;

@@ -12,7 +12,7 @@ void Table::mark_used(std::span<float* const> rows, uint64_t step) const {
   for (float* const row : rows) row[column] = step;
 }
 
-size_t Table::evict_for(const std::array<size_t, kPartitions>& more, ThreadPool& pool) {
+size_t Table::evict_for(const PartitionCounts& more, ThreadPool& pool) {
   if (most_rows_ == 0) return 0;
   std::vector<std::pair<size_t, size_t>> full;
   size_t evicted = 0;

@@ -35,12 +35,13 @@ void KeyIndex::adopt(std::span<const std::byte> bytes) {
   shift_ = 64 - std::countr_zero(buckets_.size());
 }
 
-KeyIndex KeyIndex::copy() const {
-  if (std::ranges::any_of(buckets_,
+KeyIndex KeyIndex::copy(Range partitions) const {
+  if (std::ranges::any_of(buckets_of(partitions),
                           [](const Bucket& bucket) { return bucket.used > Bucket::kSlots; }))
     throw Error("the table's index is damaged");
   KeyIndex copy(mask_ + 1);
-  std::ranges::copy(bytes(), copy.storage_.bytes().begin());
+  std::ranges::copy(bytes(partitions),
+                    copy.storage_.bytes().begin() + bytes({0, partitions.begin}).size());
   return copy;
 }
 
@@ -55,7 +56,7 @@ void KeyIndex::insert(uint64_t key, uint32_t number) {
 
 std::vector<uint64_t> KeyIndex::keys_of(size_t partition, size_t count) const {
   std::vector<uint64_t> keys(count);
-  for (const Bucket& bucket : buckets_.subspan(partition * (mask_ + 1), mask_ + 1)) {
+  for (const Bucket& bucket : buckets_of({partition, partition + 1})) {
     for (size_t i = 0; i < Bucket::kSlots && bucket.entries[i] != 0; ++i) {
       if (bucket.entries[i] > count) throw Error("the table's index is damaged");
       keys[bucket.entries[i] - 1] = bucket.keys[i];
@@ -70,11 +71,10 @@ void KeyIndex::clear(size_t partition) {
 }
 
 void KeyIndex::reserve(size_t keys, ThreadPool& pool) {
-  const size_t size = mask_ + 1;
-  if (keys <= size * kMostKeysPerBucket) return;
+  if (keys <= (mask_ + 1) * kMostKeysPerBucket) return;
   KeyIndex larger(std::bit_ceil(divide_up(keys, kMostKeysPerBucket)));
   pool.run(kPartitions, [&](size_t partition, size_t /*thread*/) {
-    for (const Bucket& bucket : buckets_.subspan(partition * size, size)) {
+    for (const Bucket& bucket : buckets_of({partition, partition + 1})) {
       for (size_t i = 0; i < bucket.used; ++i) larger.insert(bucket.keys[i], bucket.entries[i] - 1);
     }
   });

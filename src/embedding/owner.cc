@@ -16,14 +16,13 @@ constexpr uint32_t kFirstShard = 2;
 
 }  // namespace
 
-size_t reserve_rows(Table& table, std::span<const ShardRows> shards, ThreadPool& pool) {
-  std::array<size_t, kPartitions> most_new{};
+PartitionCounts count_keys_in(std::span<const ShardRows> shards, Range partitions) {
+  PartitionCounts counts{};
   for (const ShardRows& shard : shards) {
-    for (size_t p = 0; p < kPartitions; ++p) most_new[p] += shard.keys->range_of({p, p + 1}).size();
+    for (size_t p = partitions.begin; p < partitions.end; ++p)
+      counts[p] += shard.keys->range_of({p, p + 1}).size();
   }
-  const size_t evicted = table.evict_for(most_new, pool);
-  table.reserve(most_new, pool);
-  return evicted;
+  return counts;
 }
 
 void Owner::fetch(Table& table, std::span<const ShardRows> shards) {

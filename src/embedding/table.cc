@@ -58,6 +58,12 @@ size_t Table::size() const {
   return total;
 }
 
+PartitionCounts Table::sizes() const {
+  PartitionCounts sizes{};
+  std::ranges::transform(partitions_, sizes.begin(), &Partition::size);
+  return sizes;
+}
+
 void Table::find(std::span<const uint64_t> keys, std::span<const float*> rows) const {
   constexpr size_t kKeysAhead = 32;
   for (size_t i = 0; i < std::min(kKeysAhead, keys.size()); ++i) index_.prefetch(keys[i]);
@@ -85,22 +91,26 @@ std::vector<kernels::In> Table::slabs_of(size_t partition) const {
   return slabs;
 }
 
-void Table::reserve(const std::array<size_t, kPartitions>& more, ThreadPool& pool) {
+size_t Table::fullest_with(const PartitionCounts& more) const {
   size_t most = 0;
+  for (size_t p = 0; p < kPartitions; ++p) most = std::max(most, size_of(p) + more[p]);
+  return most;
+}
+
+void Table::reserve(const PartitionCounts& more, ThreadPool& pool, size_t fullest) {
   size_t new_slabs = 0;
   for (size_t p = 0; p < kPartitions; ++p) {
-    most = std::max(most, size_of(p) + more[p]);
     const size_t slabs = divide_up(size_of(p) + more[p], slab_rows());
     new_slabs += slabs - std::min(slabs, partitions_[p].slabs.size());
   }
-  index_.reserve(most, pool);
+  index_.reserve(std::max(fullest, fullest_with(more)), pool);
   arena_->prepare(new_slabs * slab_rows() * stride_ * sizeof(float), pool);
 }
 
-void Table::copy_from(const Table& other, ThreadPool& pool) {
-  index_ = other.index_.copy();
-
-  pool.run(kPartitions, [&](size_t p, size_t /*thread*/) {
+void Table::copy_from(const Table& other, ThreadPool& pool, Range partitions) {
+  index_ = other.index_.copy(partitions);
+  pool.run(partitions.size(), [&](size_t task, size_t /*thread*/) {
+    const size_t p = partitions.begin + task;
     for (size_t row = 0; row < other.size_of(p); ++row)
       std::copy_n(other.row_at(other.partitions_[p], row), width_, add_row(partitions_[p]));
   });
@@ -122,7 +132,7 @@ void Table::set_columns(std::span<const uint64_t> keys, size_t first, kernels::I
 void Table::put(std::span<const uint64_t> keys, kernels::In rows, ThreadPool& pool) {
   std::array<std::vector<uint32_t>, kPartitions> places;
   for (uint32_t i = 0; i < keys.size(); ++i) places[partition_of(keys[i])].push_back(i);
-  std::array<size_t, kPartitions> missing{};
+  PartitionCounts missing{};
   pool.run(kPartitions, [&](size_t p, size_t /*thread*/) {
     std::erase_if(places[p], [&](uint32_t i) {
       const uint32_t row = index_.find(keys[i]);

@@ -81,7 +81,7 @@ void TrainOptions::declare(Settings& settings) {
   settings
       .add("train.iterations_per_loop", iterations_per_loop,
            "The most steps between turns of the hooks. It changes no bit. 0 means 10, or 100 on a "
-           "GPU.")
+           "GPU or with parameter servers.")
       .between(0, 1e9);
   settings.add("train.checkpoint_steps", checkpoint_steps,
                "Save a checkpoint at each multiple of this. 0 goes by seconds alone.");
@@ -153,6 +153,23 @@ void ExportOptions::declare(Settings& settings) {
   settings.add("export.keep", keep, "How many of each kind to keep.").between(1, 1e9);
 }
 
+void ClusterOptions::declare(Settings& settings) {
+  settings
+      .add("cluster.distribution", distribution,
+           "How the processes that a launcher has started train together. One that is alone trains "
+           "alone.")
+      .one_of({"none", "mpi", "parameter-server"});
+  settings.add("cluster.staleness", staleness,
+               "How many steps a worker of parameter servers may be ahead of the slowest.");
+  settings
+      .add("cluster.patience", patience,
+           "Seconds of silence after which a process is given up, and the run fails.")
+      .between(1, 1e6);
+  settings
+      .add("cluster.start_seconds", start_seconds, "The same for a process that has yet to start.")
+      .between(1, 1e6);
+}
+
 Settings RunConfig::settings() {
   Settings settings;
   settings.add("data.train", paths.train, "What `train` reads if it is given no DATA.");
@@ -172,6 +189,7 @@ Settings RunConfig::settings() {
   eval.declare(settings);
   exports.declare(settings);
   cache.declare(settings);
+  cluster.declare(settings);
   return settings;
 }
 

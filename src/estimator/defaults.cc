@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "fitmill/base/cores.h"
 #include "fitmill/base/range.h"
 #include "fitmill/estimator/hook.h"
 
@@ -43,19 +42,21 @@ double embedding_decay_for(const RunConfig& config, const TrainingData::Facts& d
 
 }  // namespace
 
-void choose_batches(TrainOptions& train, uint64_t rows) {
+void choose_batches(TrainOptions& train, uint64_t rows, Workforce workforce) {
   if (train.batch_size == 0)
     train.batch_size = rows == 0 ? 256 : std::clamp<uint64_t>(std::bit_floor(rows / 100), 32, 1024);
   if (train.shards == 0)
-    train.shards = std::bit_floor(
-        std::clamp<uint64_t>(train.batch_size / kRowsPerShard, 1, available_cores()));
+    train.shards = workforce.members *
+                   std::bit_floor(std::clamp<uint64_t>(
+                       train.batch_size / workforce.members / kRowsPerShard, 1, workforce.cores));
 }
 
 void choose_defaults(RunConfig& config, const TrainingData::Facts& data, bool has_validation) {
   TrainOptions& train = config.train;
-  choose_batches(train, data.rows);
-  // A device stands idle between loops, and takes its steps far sooner.
-  if (train.iterations_per_loop == 0) train.iterations_per_loop = train.device == "cpu" ? 10 : 100;
+  // A device stands idle between loops, and workers that go at their own pace meet there.
+  if (train.iterations_per_loop == 0)
+    train.iterations_per_loop =
+        train.device == "cpu" && config.cluster.distribution != "parameter-server" ? 10 : 100;
   const bool has_budget =
       train.max_steps > 0 || train.steps > 0 || (train.epochs > 0 && data.rows > 0);
   const bool is_cosine = config.optimizer.schedule == "cosine";

@@ -4,11 +4,17 @@
 
 namespace fitmill {
 
+/// The processes that take rows, and the cores of each.
+struct Workforce {
+  size_t members = 1;
+  size_t cores = 1;
+};
+
 /// Chooses the batch size and the shards, where they are left open, for an epoch of `rows`. That is
 /// 0 for an input_fn.
-void choose_batches(TrainOptions& train, uint64_t rows);
+void choose_batches(TrainOptions& train, uint64_t rows, Workforce workforce);
 
-/// Chooses every setting that is left open, but for the intervals, which may follow the run.
+/// Chooses every other setting that is left open, but for the intervals, which may follow the run.
 void choose_defaults(RunConfig& config, const TrainingData::Facts& data, bool has_validation);
 
 /// The step at which a call that began at `call_step` ends, or Run::kOpenEnded.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "fitmill/base/range.h"
 #include "fitmill/kernels/elementwise.h"
 #include "fitmill/models/tensors.h"
 
@@ -23,19 +22,42 @@ DenseUpdater::DenseUpdater(const std::vector<at::Tensor>& parameters,
     state_.emplace_back(state, size);
     for (size_t offset = 0; offset < weights.size(); offset += kBlockWeights) {
       const auto run = weights.subspan(offset, std::min(kBlockWeights, weights.size() - offset));
-      blocks_.push_back({parameter, offset, run, state + offset, weights.size(),
+      blocks_.push_back({{parameter, offset, run},
+                         state + offset,
+                         weights.size(),
                          parameters[parameter].dim() > 1});
     }
   }
 }
 
-void DenseUpdater::update(size_t slice, size_t slices, const Gradients& gradients,
-                          kernels::UpdateRule rule) {
+std::vector<DenseUpdater::Piece> DenseUpdater::pieces_of(Range blocks) const {
+  std::vector<Piece> pieces;
+  for (const Piece& block : std::span(blocks_).subspan(blocks.begin, blocks.size())) {
+    if (pieces.empty() || pieces.back().parameter != block.parameter) {
+      pieces.push_back(block);
+    } else {
+      std::span<float>& weights = pieces.back().weights;
+      weights = {weights.data(), weights.size() + block.weights.size()};
+    }
+  }
+  return pieces;
+}
+
+std::vector<std::span<float>> DenseUpdater::values_of(Range blocks) const {
+  std::vector<std::span<float>> runs;
+  for (const Block& block : std::span(blocks_).subspan(blocks.begin, blocks.size())) {
+    runs.push_back(block.weights);
+    for (size_t at = 0; at < state_[block.parameter].size(); at += block.state_stride)
+      runs.emplace_back(block.state + at, block.weights.size());
+  }
+  return runs;
+}
+
+void DenseUpdater::update(Range blocks, const Gradients& gradients, kernels::UpdateRule rule) {
   const float l2 = rule.l2;
-  const Range part = nth_part(blocks_.size(), slices, slice);
   std::vector<const float*> terms;
   alignas(kCacheLine) std::array<float, kBlockWeights> sum;
-  for (const Block& block : std::span(blocks_).subspan(part.begin, part.size())) {
+  for (const Block& block : std::span(blocks_).subspan(blocks.begin, blocks.size())) {
     terms = gradients[block.parameter];
     for (const float*& term : terms) term += block.offset;
     if (terms.size() > 2) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fitmill/base/memory.h"
+#include "fitmill/base/range.h"
 #include "fitmill/kernels/optimizer.h"
 
 namespace fitmill {
@@ -18,18 +19,30 @@ class DenseUpdater {
 
   DenseUpdater(const std::vector<at::Tensor>& parameters, kernels::Optimizer optimizer);
 
-  /// Updates one of `slices` near-equal parts of the weights. Slices may run at the same time.
-  void update(size_t slice, size_t slices, const Gradients& gradients, kernels::UpdateRule rule);
+  /// One of `parts` near-equal runs of the blocks that the weights are cut into.
+  [[nodiscard]] Range share(size_t part, size_t parts) const {
+    return nth_part(blocks_.size(), parts, part);
+  }
+
+  /// Updates some blocks. Others may be updated at the same time.
+  void update(Range blocks, const Gradients& gradients, kernels::UpdateRule rule);
+
+  /// Consecutive weights of one parameter.
+  struct Piece {
+    size_t parameter;
+    size_t offset;
+    std::span<float> weights;
+  };
+  [[nodiscard]] std::vector<Piece> pieces_of(Range blocks) const;
+  /// The weights of some blocks, and their optimizer's state.
+  [[nodiscard]] std::vector<std::span<float>> values_of(Range blocks) const;
 
   /// For each parameter, each of its states in turn.
   [[nodiscard]] std::span<const std::span<float>> state() const { return state_; }
 
  private:
-  /// A run of one parameter's weights that is short enough to sum its gradients on the stack.
-  struct Block {
-    size_t parameter;
-    size_t offset;
-    std::span<float> weights;
+  /// It is short enough to sum its gradients on the stack.
+  struct Block : Piece {
     float* state;
     size_t state_stride;
     /// L2 is for matrices, not for biases and scales.

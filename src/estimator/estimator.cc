@@ -58,7 +58,8 @@ Evaluation Estimator::evaluate(const Data& data, std::optional<int64_t> steps) c
   ThreadPool pool(options.threads);
   const auto outcomes =
       EvaluationTensors(data.input_fn, model.encoder(), batches_of(model), options.eval, pool)
-          .score(model.network());
+          .score(model.network())
+          .heads;
   return {
       measure_heads(model.encoder().encoding().targets.labels, model.network().heads, outcomes)};
 }

@@ -18,18 +18,20 @@ EvaluationRows::EvaluationRows(Dataset& dataset, const RowSet& rows, const EvalO
     groups_ = read_column_keys(dataset.source(), rows_, options.group_column, 0, pool).keys;
 }
 
-std::vector<Outcomes> EvaluationRows::score(const Network& network, const std::string& title) {
+Scores EvaluationRows::score_part(const Network& network, size_t part, size_t parts) {
   const auto chunks = dataset_.source().chunks();
-  const auto groups = group_chunks(dataset_.source(), rows_, network);
+  const auto all_groups = group_chunks(dataset_.source(), rows_, network);
+  const Range own = nth_part(all_groups.size(), parts, part);
+  const auto groups = std::span(all_groups).subspan(own.begin, own.size());
   std::vector<ChunkScorer> scorers(pool_.size());
-  std::vector<Outcomes> all = network.heads.no_outcomes();
-  unseen_.assign(network.layout.field_names.size(), 0);
-  std::vector unseen_by_thread(pool_.size(), unseen_);
+  Scores scores{network.heads.no_outcomes(),
+                std::vector<uint64_t>(network.layout.field_names.size())};
+  std::vector unseen_by_thread(pool_.size(), scores.unseen);
   std::optional<Progress> progress;
-  if (!title.empty()) progress.emplace(title, dataset_.source().row_count());
+  if (shows_progress_) progress.emplace("evaluating", dataset_.source().row_count());
 
   for_each_wave(groups.size(), pool_, [&](Range wave) {
-    std::vector parts(wave.size(), network.heads.no_outcomes());
+    std::vector by_task(wave.size(), network.heads.no_outcomes());
     pool_.run(wave.size(), [&](size_t task, size_t thread) {
       ChunkScorer& scorer = scorers[thread];
       for (const size_t chunk : groups[wave.begin + task]) {
@@ -38,20 +40,23 @@ std::vector<Outcomes> EvaluationRows::score(const Network& network, const std::s
           if (rows_.contains(chunks[chunk].first_row + row)) scorer.include(row);
         }
       }
-      network.heads.add_outcomes(scorer.score(network), scorer.batch(), parts[task]);
+      network.heads.add_outcomes(scorer.score(network), scorer.batch(), by_task[task]);
       scorer.input().count_unseen(unseen_by_thread[thread]);
     });
-    for (const auto& part : parts) append(all, part);
+    for (const auto& some : by_task) append(scores.heads, some);
     if (progress) progress->update(chunks[groups[wave.end - 1].back()].rows().end);
   });
   for (const auto& counts : unseen_by_thread)
-    std::ranges::transform(unseen_, counts, unseen_.begin(), std::plus());
-  if (!all[0].weights.empty() && std::ranges::max(all[0].weights) == 0)
+    std::ranges::transform(scores.unseen, counts, scores.unseen.begin(), std::plus());
+  return scores;
+}
+
+void EvaluationRows::complete(std::vector<Outcomes>& heads) const {
+  if (!heads[0].weights.empty() && std::ranges::max(heads[0].weights) == 0)
     throw Error("every row to be measured has a weight of 0");
-  for (Outcomes& outcomes : all) {
+  for (Outcomes& outcomes : heads) {
     if (outcomes.task == Task::kBinary) outcomes.groups = groups_;
   }
-  return all;
 }
 
 namespace {

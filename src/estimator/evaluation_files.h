@@ -15,19 +15,17 @@ class EvaluationRows final : public EvaluationData {
 
   [[nodiscard]] const RowSet& rows() const { return rows_; }
   [[nodiscard]] uint64_t row_count() const override { return rows_.count(); }
-  std::vector<Outcomes> score(const Network& network) override { return score(network, ""); }
+  Scores score_part(const Network& network, size_t part, size_t parts) override;
+  void complete(std::vector<Outcomes>& heads) const override;
 
-  [[nodiscard]] std::vector<uint64_t> unseen() const override { return unseen_; }
-
-  /// Shows its progress under `title`, unless that is empty.
-  std::vector<Outcomes> score(const Network& network, const std::string& title);
+  void show_progress() { shows_progress_ = true; }
 
  private:
   Dataset& dataset_;
   RowSet rows_;
   ThreadPool& pool_;
   std::vector<Key> groups_;
-  std::vector<uint64_t> unseen_;
+  bool shows_progress_ = false;
 };
 
 /// Labelled files that a model was not trained on. The encoder and the pool must outlive this.

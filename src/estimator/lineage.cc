@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 using Patterns = std::initializer_list<const char*>;
 
 constexpr Patterns kIncidental{"cache.*",
+                               "cluster.*",
                                "export.*",
                                "eval.max_*",
                                "eval.slices",

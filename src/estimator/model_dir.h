@@ -35,6 +35,7 @@ class ModelDir {
 
   /// As the user wrote it.
   [[nodiscard]] const std::string& uri() const { return uri_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path best() const { return path_ / kBestFolder; }
   [[nodiscard]] NumberedFolders checkpoints() const { return checkpoints_in(path_); }
   [[nodiscard]] NumberedFolders exports(std::string_view kind) const {

@@ -28,6 +28,8 @@ void to_json(nlohmann::json& json, const TrainReport& report) {
           {"settings", report.best.settings},
           {"files", report.files},
           {"evicted_rows", report.evicted_rows}};
+  if (report.messages > 0)
+    json["traffic"] = {{"messages", report.messages}, {"bytes", report.message_bytes}};
   if (report.best.validation) json["validation"] = *report.best.validation;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "bundle/table_arrays.h"
 #include "estimator/defaults.h"
 #include "estimator/hooks/built_in.h"
 #include "estimator/measure.h"
@@ -64,7 +65,8 @@ TrainReport TrainingRun::train() {
   const uint64_t evicted = parts_.trainer.counters().evicted;
   if (evicted > 0) {
     log::info("To stay within table.max_megabytes, {} stale rows were evicted. {} are left.",
-              with_commas(evicted), with_commas(network().table.size()));
+              with_commas(evicted),
+              with_commas(WholeTable{network().table, parts_.trainer.split_table()}.size()));
   }
   return {.training_rows = parts_.data.facts().rows,
           .validation_rows = has_validation() ? parts_.validation->row_count() : 0,
@@ -115,10 +117,9 @@ void TrainingRun::take_steps() {
 
 void TrainingRun::validate() {
   const Encoder& encoder = parts_.data.encoder();
-  const Network& scorer = parts_.trainer.scorer();
-  Metrics metrics = measure_heads(encoder.encoding().targets.labels, scorer.heads,
-                                  parts_.validation->score(scorer));
-  const std::vector<uint64_t> unseen = parts_.validation->unseen();
+  const auto [outcomes, unseen] = parts_.trainer.validate(*parts_.validation);
+  Metrics metrics =
+      measure_heads(encoder.encoding().targets.labels, parts_.trainer.heads(), outcomes);
   const std::vector<Feature>& features = encoder.encoding().features;
   for (size_t i = 0; i < features.size() && !unseen.empty(); ++i) {
     if (features[i].has_open_values())
@@ -144,7 +145,8 @@ void TrainingRun::end_loop_by(uint64_t step) {
 }
 
 Snapshot TrainingRun::snapshot() const {
-  Snapshot model{parts_.data.encoder(), network(), record_, saved_weights_};
+  Snapshot model{parts_.data.encoder(), network(), record_, saved_weights_,
+                 parts_.trainer.split_table()};
   model.run.step = step();
   if (is_validated()) model.run.validation = progress_.validation.get<Metrics>();
   return model;

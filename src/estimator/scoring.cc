@@ -165,7 +165,8 @@ Evaluation evaluate_like(const Predictor& scored, const Predictor& reference,
                       reference.run().settings.at("train.batch_size"), pool);
   warn_of_unseen_values(source, encoder, scored.network().table);
 
-  const std::vector<Outcomes> outcomes = rows.score(scored.network(), "evaluating");
+  rows.show_progress();
+  const std::vector<Outcomes> outcomes = rows.score(scored.network()).heads;
   Evaluation evaluation{
       measure_heads(encoder.encoding().targets.labels, scored.network().heads, outcomes)};
   if (&scored == &reference) {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "estimator/owners.h"
+#include "estimator/shards.h"
 #include "estimator/trainer.h"
-#include "fitmill/embedding/owner.h"
 
 namespace fitmill {
 
@@ -10,37 +11,15 @@ namespace fitmill {
 /// and a slice of the dense weights each.
 class ShardTrainer final : public Trainer {
  public:
-  explicit ShardTrainer(const Parts& parts);
+  explicit ShardTrainer(const Parts& parts)
+      : Trainer(parts), shards_(*this, shards()), owners_(*this) {}
 
-  void start() override { share_buffers(); }
+  void start() override { shards_.share_buffers(); }
   Stretch take_steps(TrainingData& data, Range steps, const RatesOfStep& rates) override;
 
  private:
-  struct alignas(kCacheLine) Shard {
-    Replica replica;
-    std::vector<at::Tensor> parameters;
-    std::vector<at::Tensor> buffers;
-    Batch batch;
-    Input input;
-    /// The parameters' gradients, and then the embeddings'.
-    std::vector<at::Tensor> gradients;
-    double loss = 0;
-  };
-
-  Stretch take_step(TrainingData& data, uint64_t step, Rates rates);
-  void load_shards(TrainingData& data, uint64_t step);
-  void fetch_rows();
-  void find_all_gradients(uint64_t step, float scale);
-  void find_gradients(Shard& shard, float scale) const;
-  void update(Rates rates);
-  void average_buffers();
-  void share_buffers();
-
-  std::vector<Shard> shards_;
-  /// Whether the model has been seen to draw from LibTorch's global generator.
-  bool takes_turns_ = false;
-  /// One for each thread.
-  std::vector<Owner> owners_;
+  Shards shards_;
+  Owners owners_;
 };
 
 }  // namespace fitmill

@@ -142,10 +142,8 @@ void apply_resources(const Json& flat, RunConfig& config) {
   for (const char* const key :
        {"resource.num_gpu", "resource.num_gpus", "training.num_gpu", "training.num_gpus"}) {
     if (count(key) > 0)
-      log::warn("{} allows {} GPU(s), and Fitmill trains on the CPU", key, count(key));
+      log::warn("{} allows {} GPU(s), which only --device cuda would use", key, count(key));
   }
-  if (read<std::string>(flat, "training.mode", "local", {"local", "distributed"}) == "distributed")
-    log::info("The mode is 'distributed' and there is one instance, so this runs locally.");
 }
 
 void apply_document(const Json& document, RunConfig& config) {
@@ -157,6 +155,8 @@ void apply_document(const Json& document, RunConfig& config) {
 
   const bool is_pytorch =
       document.contains("model") || document.contains("optimizer") || document.contains("loss");
+  if (read<std::string>(flat, "training.mode", "local", {"local", "distributed"}) == "distributed")
+    config.cluster.distribution = is_pytorch ? "mpi" : "parameter-server";
   config.model.name = guess_model(flat);
   config.valid.metric = "auc";
   config.valid.fraction = 0;

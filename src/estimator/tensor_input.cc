@@ -72,6 +72,12 @@ TrainingTensors::TrainingTensors(const Data& data, const RunConfig& config, uint
   if (is_repeatable_) facts_.stream_identity = checksum_of(bytes);
 }
 
+void TrainingTensors::start(const RunConfig& /*config*/, Range shards, bool /*is_read_again*/) {
+  for (size_t number = 0; number < shards_.size(); ++number) {
+    if (!shards.contains(number)) shards_[number] = {};
+  }
+}
+
 void TrainingTensors::seek(uint64_t step) {
   for (; is_repeatable_ && step_ < step; ++step_) {
     for (Shard& shard : shards_) shard.next();
@@ -96,11 +102,12 @@ EvaluationTensors::EvaluationTensors(InputFn input_fn, const Encoder& encoder, T
     throw Error("eval.group_column and eval.slices name columns of files, which an input_fn lacks");
 }
 
-std::vector<Outcomes> EvaluationTensors::score(const Network& network) {
-  std::vector<BatchStream> streams(train_.shards);
+Scores EvaluationTensors::score_part(const Network& network, size_t part, size_t parts) {
+  const Range own = nth_part(train_.shards, parts, part);
+  std::vector<BatchStream> streams(own.size());
   for (size_t shard = 0; shard < streams.size(); ++shard)
-    streams[shard] = open_stream(input_fn_, train_, shard, kScoring);
-  std::vector parts(streams.size(), network.heads.no_outcomes());
+    streams[shard] = open_stream(input_fn_, train_, own.begin + shard, kScoring);
+  std::vector by_shard(streams.size(), network.heads.no_outcomes());
   pool_.run(streams.size(), [&](size_t shard, size_t /*thread*/) {
     Batch batch;
     Input input;
@@ -111,12 +118,16 @@ std::vector<Outcomes> EvaluationTensors::score(const Network& network) {
       encode_tensors(encoder_, *tensors, Labelled::kYes, batch);
       batch.weights.resize(batch.rows, 1.0F);
       network.score(batch, input, predictions);
-      network.heads.add_outcomes(predictions, batch, parts[shard]);
+      network.heads.add_outcomes(predictions, batch, by_shard[shard]);
     }
   });
-  for (size_t shard = 1; shard < parts.size(); ++shard) append(parts[0], parts[shard]);
-  if (parts[0][0].scores.empty()) throw Error("the input_fn gave no rows to evaluate");
-  return parts[0];
+  Scores scores{network.heads.no_outcomes()};
+  for (const auto& some : by_shard) append(scores.heads, some);
+  return scores;
+}
+
+void EvaluationTensors::complete(std::vector<Outcomes>& heads) const {
+  if (heads[0].scores.empty()) throw Error("the input_fn gave no rows to evaluate");
 }
 
 std::vector<float> predict_tensors(const InputFn& input_fn, const Encoder& encoder,

@@ -15,7 +15,7 @@ class TrainingTensors final : public TrainingData {
 
   [[nodiscard]] const Facts& facts() const override { return facts_; }
   [[nodiscard]] const Encoder& encoder() const override { return *encoder_; }
-  void start(const RunConfig& /*config*/, bool /*is_read_again*/) override {}
+  void start(const RunConfig& config, Range shards, bool is_read_again) override;
   void seek(uint64_t step) override;
   void take(size_t shard, Batch& out) override;
 
@@ -45,7 +45,8 @@ class EvaluationTensors final : public EvaluationData {
                     const EvalOptions& options, ThreadPool& pool);
 
   [[nodiscard]] uint64_t row_count() const override { return 0; }
-  std::vector<Outcomes> score(const Network& network) override;
+  Scores score_part(const Network& network, size_t part, size_t parts) override;
+  void complete(std::vector<Outcomes>& heads) const override;
 
  private:
   InputFn input_fn_;

@@ -2,14 +2,12 @@
 
 #include <numeric>
 
-#include "estimator/defaults.h"
 #include "estimator/device_trainer.h"
 #include "estimator/lineage.h"
 #include "estimator/measure.h"
 #include "estimator/run.h"
 #include "estimator/shard_trainer.h"
-#include "estimator/tensor_input.h"
-#include "estimator/training_files.h"
+#include "estimator/team/member.h"
 #include "fitmill/base/log.h"
 #include "fitmill/storage/uri.h"
 
@@ -29,12 +27,13 @@ std::shared_ptr<const device::Device> device_for(const TrainOptions& train) {
 
 class TrainingCall {
  public:
-  TrainingCall(RunConfig config, ModelFn model_fn)
+  /// `member` must outlive it.
+  TrainingCall(RunConfig config, ModelFn model_fn, Member& member)
       : config_(std::move(config)),
         model_fn_(std::move(model_fn)),
         device_(device_for(config_.train)),
         model_dir_(config_.model_dir),
-        pool_(config_.train.threads) {
+        member_(member) {
     identity_.given = fixed_settings(config_);
     if (!config_.train.warm_start.empty()) {
       parent_.emplace(config_.train.warm_start, LocalModel::Part::kAll);
@@ -46,36 +45,58 @@ class TrainingCall {
   }
 
   TrainReport run(const Data& data, const Data& valid, const Hooks& hooks) {
-    open_data(data, valid);
+    const Encoding* const known = start_ ? &start_->encoder().encoding() : nullptr;
+    RunData rows({data, valid, known, progress_.call_step}, config_, member_.workforce(),
+                 member_.pool());
+    TrainingData& training = rows.training();
+    identity_.training = training.facts().identity;
+    identity_.validation = rows.validation_identity();
     identity_.chosen = fixed_settings(config_);
-    if (earlier_) check_resumable(*earlier_);
+    if (earlier_) check_resumable(*earlier_, training.facts().stream_identity);
     const RunIdentity& identity = earlier_ ? *earlier_ : identity_;
     const RunRecord record{
         .settings = model_settings(config_), .run_id = identity.id(), .parent = identity.parent};
 
-    const std::vector<Labels>& labels = data_->encoder().encoding().targets.labels;
+    const Encoding& encoding = training.encoder().encoding();
     const Heads heads = start_ ? start_->network().heads
-                               : Heads(labels, data_->facts().sample, config_.model.head_weights);
-    check_metric(labels, heads);
-    const std::unique_ptr<Trainer> trainer = make_trainer(heads);
-    load_start(*trainer);
-    progress_.stream_identity = data_->facts().stream_identity;
-    TrainingRun run({config_, *data_, validation_.get(), *trainer, model_dir_, pool_}, record,
-                    progress_, checkpoint_ ? checkpoint_->weights() : "", hooks);
-    const bool is_read_again = run.last_step() > run.step() + run.steps_per_epoch();
-    const bool counts_keys = config_.table.min_count > 1 && run.last_step() > run.step();
-    data_->start(config_, is_read_again || counts_keys);
-    if (validation_files_) validation_files_->dataset().use_cache(config_.cache, is_read_again);
+                               : Heads(encoding.targets.labels, training.facts().sample,
+                                       config_.model.head_weights);
+    check_metric(encoding.targets.labels, heads);
+    Trainer& trainer = make_trainer(training.encoder().layout(), heads);
+    Briefing briefing{.settings = record.settings,
+                      .encoding = encoding,
+                      .heads = heads.to_json(),
+                      .data = fingerprint_of(rows),
+                      .call_step = progress_.call_step,
+                      .counters = {.mean_weight = mean_weight(training.facts().sample)}};
+    load_start(trainer, briefing);
+    progress_.stream_identity = training.facts().stream_identity;
+    TrainingRun run({config_, training, rows.validation(), trainer, model_dir_, member_.pool()},
+                    record, progress_, checkpoint_ ? checkpoint_->weights() : "", hooks);
+    briefing.has_more_epochs = run.last_step() > run.step() + run.steps_per_epoch();
+    briefing.counts_keys = config_.table.min_count > 1 && run.last_step() > run.step();
+    if (team_trainer_ != nullptr) team_trainer_->brief(briefing);
+    rows.start(trainer.shards(), briefing.has_more_epochs, briefing.counts_keys);
     start_.reset();
     checkpoint_.reset();
     parent_.reset();
-    if (counts_keys) trainer->count_keys(*data_, run.steps_per_epoch(), config_.table.min_count);
-    trainer->start();
+    if (briefing.counts_keys) {
+      const auto [all, admitted] =
+          trainer.count_keys(training, run.steps_per_epoch(), config_.table.min_count);
+      log::info("Of {} keys, {} come at least {} times, and get rows.", with_commas(all),
+                with_commas(admitted), with_commas(config_.table.min_count));
+    }
+    trainer.start();
 
     model_dir_.begin(identity, /*is_new=*/!earlier_);
-    write_rejections(sources_, config_.data, below(model_dir_.uri(), kRejectsName));
+    if (team_trainer_ != nullptr) team_trainer_->check_folder(model_dir_.path());
+    write_rejections(rows.sources(), config_.data, below(model_dir_.uri(), kRejectsName));
     TrainReport report = run.train();
-    report.files = std::move(accounts_);
+    report.files = rows.accounts();
+    if (team_trainer_ == nullptr) return report;
+    team_trainer_->dismiss();
+    report.messages = team_trainer_->traffic().messages;
+    report.message_bytes = team_trainer_->traffic().bytes;
     return report;
   }
 
@@ -99,66 +120,8 @@ class TrainingCall {
     if (progress_.is_call_finished) progress_.begin_call();
   }
 
-  void open_data(const Data& data, const Data& valid) {
-    const Encoding* const known = start_ ? &start_->encoder().encoding() : nullptr;
-    const std::vector<FileInfo> valid_files =
-        valid.files.empty() ? std::vector<FileInfo>() : list_data(valid.files, config_.data);
-    if (!valid.empty() &&
-        (!config_.valid.time_column.empty() || !config_.valid.group_column.empty()))
-      throw Error(
-          "valid.time_column and valid.group_column choose a holdout, which --valid takes the "
-          "place of");
-
-    TrainingFiles* files = nullptr;
-    if (data.input_fn) {
-      if (config_.table.min_count > 1)
-        throw Error("table.min_count needs files, since an input_fn has no epoch to count over");
-      choose_batches(config_.train, 0);
-      data_ = std::make_unique<TrainingTensors>(data, config_, progress_.call_step, known);
-    } else {
-      std::vector<FileInfo> listed = list_data(data.files, config_.data);
-      refuse_overlap(listed, valid_files);
-      auto opened =
-          std::make_unique<TrainingFiles>(std::move(listed), config_, valid.empty(), known, pool_);
-      files = opened.get();
-      add_source(files->source());
-      data_ = std::move(opened);
-    }
-    const bool has_holdout = files != nullptr && files->has_holdout();
-    choose_defaults(config_, data_->facts(), has_holdout || !valid.empty());
-    identity_.training = data_->facts().identity;
-    identity_.validation = nlohmann::json::array();
-
-    if (has_holdout) {
-      validation_ = files->holdout(config_);
-    } else if (valid.input_fn) {
-      validation_ = std::make_unique<EvaluationTensors>(valid.input_fn, data_->encoder(),
-                                                        config_.train, config_.eval, pool_);
-    } else if (!valid_files.empty()) {
-      EvaluationFiles& held_out = validation_files_.emplace(
-          valid_files, config_.data, data_->encoder(),
-          EvalOptions{.group_column = config_.eval.group_column}.columns(), pool_);
-      const Source& source = held_out.source();
-      add_source(source);
-      validation_ =
-          std::make_unique<EvaluationRows>(held_out.dataset(), RowSet::all(source.row_count()),
-                                           config_.eval, config_.train.batch_size, pool_);
-      identity_.validation = identify(source);
-      log::info("Validating on {} rows of the validation files.",
-                with_commas(validation_->row_count()));
-    } else {
-      log::info("No rows are held out, so there is no validation and no early stopping.");
-    }
-  }
-
-  void add_source(const Source& source) {
-    sources_.push_back(&source);
-    std::ranges::move(account_for(source), std::back_inserter(accounts_));
-  }
-
-  void check_resumable(const RunIdentity& earlier) const {
+  void check_resumable(const RunIdentity& earlier, const std::string& stream) const {
     check_same_inputs(earlier, identity_, model_dir_.uri());
-    const std::string& stream = data_->facts().stream_identity;
     if (progress_.step > progress_.call_step && !stream.empty() &&
         stream != progress_.stream_identity) {
       throw Error(Location{model_dir_.uri()},
@@ -177,22 +140,32 @@ class TrainingCall {
     (void)badness(config_.valid.metric, measure_heads(labels, heads, none)[config_.valid.metric]);
   }
 
-  std::unique_ptr<Trainer> make_trainer(const Heads& heads) {
-    const Trainer::Parts parts{config_, model_fn_, data_->encoder().layout(), heads, pool_};
-    if (device_) return std::make_unique<DeviceTrainer>(parts, device_);
-    return std::make_unique<ShardTrainer>(parts);
+  Trainer& make_trainer(const Layout& layout, const Heads& heads) {
+    const Trainer::Parts parts{config_, model_fn_, layout, heads, member_.pool()};
+    if (!member_.is_alone()) {
+      log::info("Training as the chief of {} process(es) that take rows, with the distribution {}.",
+                member_.workforce().members, config_.cluster.distribution);
+      return *(team_trainer_ = &member_.make_trainer(parts));
+    }
+    if (device_) return *(own_trainer_ = std::make_unique<DeviceTrainer>(parts, device_));
+    return *(own_trainer_ = std::make_unique<ShardTrainer>(parts));
   }
 
-  void load_start(Trainer& trainer) const {
-    Trainer::Counters counters{.mean_weight = mean_weight(data_->facts().sample)};
+  // Notes in `briefing` what it has loaded.
+  void load_start(Trainer& trainer, Briefing& briefing) const {
+    Trainer::Counters& counters = briefing.counters;
+    if (parent_) briefing.weights = std::filesystem::absolute(parent_->path());
     if (start_) trainer.load_weights(start_->network());
     if (checkpoint_) {
       trainer.load_state(*checkpoint_, Restore::kAll);
       counters = progress_.counters;
+      briefing.weights = briefing.state = std::filesystem::absolute(checkpoint_->folder());
     } else if (const auto state = start_ && parent_
                                       ? find_parent_state(config_, parent_->path(), start_->run())
                                       : std::nullopt) {
       trainer.load_state(*state, Restore::kOptimizerState);
+      briefing.state = std::filesystem::absolute(state->folder());
+      briefing.restore = Restore::kOptimizerState;
       counters.updates = state->progress().get<RunProgress>().counters.updates;
       log::info("Starting from the weights of {}, and the optimizer's state at its step {}.",
                 printable(config_.train.warm_start), with_commas(state->progress()["step"]));
@@ -210,7 +183,7 @@ class TrainingCall {
   /// Null for the CPU.
   std::shared_ptr<const device::Device> device_;
   ModelDir model_dir_;
-  ThreadPool pool_;
+  Member& member_;
   RunIdentity identity_;
   std::optional<RunIdentity> earlier_;
   std::optional<Checkpoint> checkpoint_;
@@ -218,18 +191,22 @@ class TrainingCall {
   /// The checkpoint's model, or else the parent.
   std::optional<Predictor> start_;
   RunProgress progress_;
-  std::unique_ptr<TrainingData> data_;
-  std::optional<EvaluationFiles> validation_files_;
-  std::unique_ptr<EvaluationData> validation_;
-  std::vector<const Source*> sources_;
-  std::vector<FileAccount> accounts_;
+  /// It has one or the other.
+  std::unique_ptr<Trainer> own_trainer_;
+  TeamTrainer* team_trainer_ = nullptr;
 };
 
 }  // namespace
 
-TrainReport run_training(RunConfig config, const ModelFn& model_fn, const Data& data,
+TrainReport run_training(const RunConfig& config, const ModelFn& model_fn, const Data& data,
                          const Data& valid, const Hooks& hooks) {
-  return TrainingCall(std::move(config), model_fn).run(data, valid, hooks);
+  Member member(config);
+  TrainReport report{.is_chief = false};
+  member.take_part([&] {
+    if (!member.is_chief()) return member.follow(config, model_fn, data, valid);
+    report = TrainingCall(config, model_fn, member).run(data, valid, hooks);
+  });
+  return report;
 }
 
 }  // namespace fitmill

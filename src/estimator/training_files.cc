@@ -46,11 +46,12 @@ TrainingFiles::TrainingFiles(std::vector<FileInfo> files, const RunConfig& confi
             identify(survey_.source)};
 }
 
-void TrainingFiles::start(const RunConfig& config, bool is_read_again) {
+void TrainingFiles::start(const RunConfig& config, Range shards, bool is_read_again) {
   const TrainOptions& train = config.train;
   dataset_.use_cache(config.cache, is_read_again);
   const Order order{static_cast<uint64_t>(train.seed), train.shuffle,
-                    static_cast<size_t>(train.batch_size), static_cast<size_t>(train.shards)};
+                    static_cast<size_t>(train.batch_size), static_cast<size_t>(train.shards),
+                    shards};
   infeed_ = std::make_unique<Infeed>(dataset_, rows_, order, pool_);
 }
 

@@ -16,7 +16,7 @@ class TrainingFiles final : public TrainingData {
   [[nodiscard]] const Facts& facts() const override { return facts_; }
   [[nodiscard]] const Encoder& encoder() const override { return encoder_; }
   [[nodiscard]] const Source& source() const { return survey_.source; }
-  void start(const RunConfig& config, bool is_read_again) override;
+  void start(const RunConfig& config, Range shards, bool is_read_again) override;
   void seek(uint64_t step) override { infeed_->seek(step); }
   void take(size_t shard, Batch& out) override { infeed_->take(shard, out); }
 

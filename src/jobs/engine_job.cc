@@ -1,7 +1,9 @@
 #include "jobs/engine_job.h"
 
+#include "fitmill/base/cores.h"
 #include "fitmill/base/descriptor.h"
 #include "fitmill/base/text.h"
+#include "fitmill/jobs/backend.h"
 #include "fitmill/storage/uri.h"
 #include "jobs/hyperparameters.h"
 
@@ -9,11 +11,23 @@ namespace fitmill::jobs {
 namespace {
 
 constexpr const char* kModelDirKey = "train.model_dir";
+constexpr const char* kDistributionKey = "cluster.distribution";
 
 const char* setting_of_channel(const std::string& name) {
   if (name == kDefaultChannel || name == "train") return "data.train";
   if (name == "validation") return "data.valid";
   throw Error("the engine takes the inputs `training` and `validation`, but not {}", quote(name));
+}
+
+void choose_distribution(JobSpec& spec) {
+  if (spec.distribution == "auto")
+    spec.distribution = as_variable(spec.settings.value(kDistributionKey, nlohmann::json("auto")));
+  if (spec.distribution == "auto" && spec.instances > 1)
+    spec.distribution = backend_named(spec.backend).shares_files() ? "mpi" : "parameter-server";
+  if (spec.distribution == "torch" || (spec.distribution == "none" && spec.instances > 1))
+    throw Error(
+        "the engine's instances train together with `mpi` or `parameter-server`, and not with `{}`",
+        spec.distribution);
 }
 
 }  // namespace
@@ -26,10 +40,7 @@ void resolve_engine_spec(JobSpec& spec) {
     if (given[key] != blank[key])
       throw Error("{} is for a script, and this job has no entry, so it runs the engine", key);
   }
-  if (spec.instances > 1 || (spec.distribution != "auto" && spec.distribution != "none")) {
-    throw Error("the engine trains in one process, on one instance")
-        .with_hint("leave out --instances and --distribution; it uses every core");
-  }
+  choose_distribution(spec);
   if (spec.settings.contains(kModelDirKey)) {
     if (!spec.checkpoint_dir.empty())
       throw Error("{} and checkpoint_dir cannot both be set", kModelDirKey);
@@ -61,6 +72,11 @@ void check_with_engine(const Plan& plan) {
 std::string engine_config(const Plan& plan, int64_t attempt) {
   nlohmann::json config = plan.spec.settings;
   config[kModelDirKey] = plan.checkpoint_dir;
+  config[kDistributionKey] = plan.spec.distribution;
+  if (plan.station && plan.station->cores > 0 && plan.station->cores < available_cores())
+    config.emplace("train.threads",
+                   std::max<int64_t>(1, plan.station->cores /
+                                            std::max<int64_t>(1, plan.spec.processes_per_host)));
   for (const auto& [name, channel] : plan.spec.inputs)
     config[setting_of_channel(name)] = {channel.uri};
   // A retry must find the checkpoints of the attempt before it.

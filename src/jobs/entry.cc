@@ -7,6 +7,7 @@
 #include "fitmill/base/error.h"
 #include "fitmill/base/file.h"
 #include "fitmill/base/text.h"
+#include "fitmill/jobs/backend.h"
 #include "jobs/paths.h"
 
 namespace fitmill::jobs {
@@ -102,7 +103,10 @@ void find_requirements(JobSpec& spec) {
 
 void find_python(JobSpec& spec) {
   const std::string name = spec.python.empty() ? "python3" : spec.python;
-  const auto program = find_program(name, search_path(spec));
+  // An image's interpreter is looked for in the image.
+  const auto program = backend_named(spec.backend).shares_files()
+                           ? find_program(name, search_path(spec))
+                           : fs::path(name);
   if (!program)
     throw Error("there is no Python interpreter {}", quote(name))
         .with_hint("name one with --python");

@@ -26,6 +26,8 @@ class JobFolder {
   [[nodiscard]] std::filesystem::path log() const { return path_ / "log"; }
   /// Holds each host's /opt/ml.
   [[nodiscard]] std::filesystem::path hosts() const { return path_ / "hosts"; }
+  /// See Board.
+  [[nodiscard]] std::filesystem::path board() const { return path_ / "board"; }
   /// For what lasts one attempt.
   [[nodiscard]] std::filesystem::path scratch() const { return path_ / "scratch"; }
   /// Holds the files of src/jobs/python, and nothing else that could be imported.

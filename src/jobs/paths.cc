@@ -33,7 +33,8 @@ std::string beside_python(const JobSpec& spec, const std::string& search_path) {
 void anchor_paths(JobSpec& spec, const fs::path& base) {
   if (spec.runs_engine() && spec.source_dir.empty() && !spec.settings.empty())
     spec.source_dir = ".";
-  for (std::string* const path : {&spec.source_dir, &spec.output, &spec.checkpoint_dir})
+  for (std::string* const path :
+       {&spec.source_dir, &spec.output, &spec.checkpoint_dir, &spec.pod_template})
     anchor(*path, base);
   for (std::string& dependency : spec.dependencies) anchor(dependency, base);
   for (auto& [name, channel] : spec.inputs) anchor(channel.uri, base);
@@ -53,6 +54,11 @@ void anchor_paths(JobSpec& spec, const fs::path& base) {
     anchor(anchored, base);
     if (fs::exists(anchored)) *path = anchored;
   }
+}
+
+std::string remote_checkpoint_dir(const JobSpec& spec) {
+  return spec.checkpoint_dir.empty() ? below(spec.output, spec.name + "/checkpoints")
+                                     : spec.checkpoint_dir;
 }
 
 fs::path path_within(const fs::path& path, const fs::path& folder) {

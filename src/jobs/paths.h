@@ -23,4 +23,7 @@ void anchor_paths(JobSpec& spec, const std::filesystem::path& base);
 std::filesystem::path path_within(const std::filesystem::path& path,
                                   const std::filesystem::path& folder);
 
+/// For a job whose machines have nothing in common but its remote `output`.
+std::string remote_checkpoint_dir(const JobSpec& spec);
+
 }  // namespace fitmill::jobs

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "distribute/cluster.h"
 #include "fitmill/base/text.h"
 #include "fitmill/storage/uri.h"
 #include "jobs/engine_job.h"
@@ -91,6 +92,8 @@ Plan make_plan(JobSpec given, const fs::path& home) {
   if (spec.distribution == "auto")
     spec.distribution = spec.framework == "chainer" && spec.instances > 1 ? "mpi" : "none";
   check_distribution(spec);
+  if (spec.runs_engine() && spec.distribution == "parameter-server")
+    plan.secrets[distribute::kTokenVariable] = new_id() + new_id();
 
   const Store store = Store::open(home);
   // In a sweep of thousands a minute, made-up names do come twice.

@@ -26,7 +26,8 @@ Settings JobSpec::fields() {
 
   keys.add("instances", instances, "How many hosts.").between(1, 64);
   keys.add("distribution", distribution,
-           "`auto` is `mpi` for Chainer on several hosts, else `none`.")
+           "On several hosts, `auto` is `mpi` for Chainer and the engine, or for the engine on "
+           "Kubernetes `parameter-server`. Else it is `none`.")
       .one_of({"auto", "none", "mpi", "parameter-server", "torch"});
   keys.add("processes_per_host", processes_per_host,
            "For `mpi` and `torch`. By default, one for each GPU, or one.")
@@ -47,14 +48,26 @@ Settings JobSpec::fields() {
   keys.add("grace", grace, "Seconds between SIGTERM and SIGKILL when the job is stopped.");
   keys.add("retries", retries, "How often to start again after a failure.").between(0, 100);
 
-  keys.add("backend", backend, "Where to run.");
+  keys.add("backend", backend, "Where to run: `local`, `slurm` or `kubernetes`.");
   keys.add("isolation", isolation,
            "`auto` gives each host a private /opt/ml and host name where the system allows.")
       .one_of({"auto", "off"});
-  keys.add("instance_type", instance_type, "The kind of machine. Only recorded, for `local`.");
-  keys.add("image", image, "The container image. Only recorded, for `local`.");
-  keys.add("role", role, "The cloud identity. Only recorded, for `local`.");
-  keys.add("framework_version", framework_version, "Only recorded, for `local`.");
+  keys.add("instance_type", instance_type, "The kind of machine. Only recorded.");
+  keys.add("image", image, "The container image, for `kubernetes`.");
+  keys.add("role", role, "The cloud identity. Only recorded.");
+  keys.add("framework_version", framework_version, "Only recorded.");
+
+  keys.add("cpus", cpus, "Cores for each host of a cluster. On Slurm, 0 takes whole nodes.")
+      .between(0, 1e6);
+  keys.add("gpus", gpus, "GPUs for each host of a cluster.").between(0, 1e3);
+  keys.add("memory", memory, "GiB for each host of a cluster. 0 leaves it to the scheduler.")
+      .between(0, 1e6);
+  keys.add("partition", partition, "Slurm's partition.");
+  keys.add("account", account, "Slurm's account.");
+  keys.add("sbatch_options", sbatch_options, "More options for sbatch, such as `--qos=high`.");
+  keys.add("namespace", space, "Kubernetes' namespace. By default, that of kubectl's context.");
+  keys.add("pod_template", pod_template,
+           "A YAML file with the `metadata` and `spec` that each pod starts from.");
   return keys;
 }
 

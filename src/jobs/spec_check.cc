@@ -1,10 +1,13 @@
 #include "jobs/spec_check.h"
 
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "fitmill/base/error.h"
+#include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
 #include "jobs/hyperparameters.h"
 #include "jobs/limits.h"
@@ -116,6 +119,19 @@ void check_distribution(const JobSpec& spec) {
       throw Error("mpi_options: the job sets {} itself", word)
           .with_hint("use --instances, --processes-per-host and --processes");
   }
+}
+
+void note_unused(const JobSpec& spec, std::initializer_list<const char*> keys) {
+  const nlohmann::json given = spec;
+  const nlohmann::json blank = JobSpec();
+  std::vector<std::string> unused;
+  for (const char* const key : keys) {
+    if (given[key] != blank[key] && given[key] != "local")
+      std::ranges::replace(unused.emplace_back(key), '_', ' ');
+  }
+  if (!unused.empty())
+    log::warn("the {} back end records but does not use the {}", spec.backend,
+              fmt::join(unused, ", "));
 }
 
 }  // namespace fitmill::jobs

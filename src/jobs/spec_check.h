@@ -13,4 +13,7 @@ void check_values(JobSpec& spec);
 /// Throws unless the processes that the spec asks for suit its distribution, which is not `auto`.
 void check_distribution(const JobSpec& spec);
 
+/// Warns of those of `keys` that the spec sets, since its back end has no use for them.
+void note_unused(const JobSpec& spec, std::initializer_list<const char*> keys);
+
 }  // namespace fitmill::jobs

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "fitmill/kernels/gather.h"
 #include "fitmill/models/tensors.h"
 
 namespace fitmill {
@@ -35,6 +36,19 @@ void Input::look_up(const Table& table) {
   std::vector<kernels::Out> matrices(vectors_.size());
   std::ranges::transform(vectors_, matrices.begin(), out);
   table.read(rows_, matrices);
+}
+
+void Input::look_up(FarTable& table) {
+  std::vector<kernels::Out> matrices(vectors_.size());
+  std::ranges::transform(vectors_, matrices.begin(), out);
+  size_t width = 0;
+  for (const kernels::Out& matrix : matrices) width += matrix.width;
+  rows_.resize(distinct_.keys().size());
+  far_rows_.resize(rows_.size() * (width + 1));
+  const kernels::Out rows{far_rows_.data(), rows_.size(), width + 1, width + 1};
+  table.read(distinct_, rows);
+  for (size_t i = 0; i < rows.count; ++i) rows_[i] = rows[i][width] == 0 ? nullptr : rows[i];
+  kernels::gather_rows(rows_, matrices);
 }
 
 void Input::load_on_device(size_t fields, at::Tensor numbers) {

@@ -15,7 +15,7 @@ void Network::score(const Batch& batch, Input& input, std::vector<float>& predic
   const kernels::Out out{predictions.data(), batch.rows, width, width};
   if (accelerator) return heads.predict(in(accelerator->logits(batch, input)), out);
   input.load(layout, table, batch);
-  input.look_up(table);
+  far_table == nullptr ? input.look_up(table) : input.look_up(*far_table);
   heads.predict(in(replica.forward(input)), out);
 }
 

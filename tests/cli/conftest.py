@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cluster_support import Network
 from job_support import AS_ORDINARY_USER, Jobs
 from serving_support import start_server
 
@@ -23,9 +24,10 @@ DEVICE = "cuda" if HAS_CUDA else "simulated"
 class Fitmill:
     root = ROOT
     program = BIN / "fitmill"
+    prefix = ()
 
     def __call__(self, *arguments, status=0, prefix=(), **options):
-        command = [*prefix, self.program, *map(str, arguments)]
+        command = [*self.prefix, *prefix, self.program, *map(str, arguments)]
         result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
         assert result.returncode == status, result.stderr
         return result
@@ -105,10 +107,23 @@ def require(condition, reason):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def require_root_and(*programs):
+    require(os.geteuid() == 0, "only root can make the namespaces that this test runs in")
+    for program in programs:
+        require(shutil.which(program), f"{program} is not installed; .ci/run lists the packages")
+
+
 @pytest.fixture(scope="session")
 def namespaces():
     probe = subprocess.run([*AS_ORDINARY_USER, "unshare", "-Urm", "true"], check=False)
     require(probe.returncode == 0, "this system allows no unprivileged mount namespaces")
+
+
+@pytest.fixture
+def network():
+    require_root_and("ip")
+    with Network() as made:
+        yield made
 
 
 @pytest.fixture

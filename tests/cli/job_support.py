@@ -81,8 +81,11 @@ class Jobs:
         """Submits, waits until the log has some text, and gives the name."""
         name = self("submit", "--no-wait", *arguments, **options).stdout.strip()
         if until:
-            wait_for(lambda: until in self.log(name))
+            self.until(name, until)
         return name
+
+    def until(self, name, text):
+        wait_for(lambda: text in self.log(name))
 
     def refusal(self, *arguments):
         before = sorted(self.home.rglob("*"))

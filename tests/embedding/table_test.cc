@@ -93,7 +93,9 @@ void check_owners(size_t shard_count, size_t threads) {
       values[s].assign(keys[s].keys().size(), -1);
       shards.push_back({&keys[s], {values[s].data()}});
     }
-    reserve_rows(table, shards, pool);
+    const PartitionCounts more = count_keys_in(shards, kAllPartitions);
+    table.evict_for(more, pool);
+    table.reserve(more, pool);
     pool.run(threads, [&](size_t i, size_t) { owners[i].fetch(table, shards); });
 
     std::map<uint64_t, std::vector<float>> gradients;

@@ -121,6 +121,25 @@ TEST_F(InputFnTest, EachCallReadsItAgainAndAnInterruptedOneGoesOn) {
   EXPECT_EQ(manifest_of("broken"), manifest_of("whole"));
 }
 
+// CMake has mpirun start this.
+using RanksTest = InputFnTest;
+
+TEST_F(RanksTest, UnevenAndEmptyShardsGiveTheBitsOfOneProcess) {
+  std::vector<TrainReport> reports;
+  for (const std::string distribution : {"mpi", "none"}) {
+    const std::vector<std::string> settings{"cluster.distribution=" + distribution,
+                                            "train.shards=8", "model.batch_norm=true",
+                                            "valid.every_steps=2"};
+    // The second call starts from a checkpoint.
+    for (int call = 0; call < 2; ++call)
+      reports.push_back(estimator(distribution, settings).train_and_evaluate(Rows(), Rows()));
+  }
+  if (!reports[0].is_chief) return;
+  EXPECT_GT(reports[0].messages, 0);
+  EXPECT_EQ(reports[1].steps, 10);
+  EXPECT_EQ(manifest_of("mpi"), manifest_of("none"));
+}
+
 TEST_F(InputFnTest, FilesScoreAsItsTensorsDo) {
   const Rows rows;
   estimator("m").train(rows);

@@ -10,6 +10,7 @@ namespace fitmill {
 namespace {
 
 using testing::FloatNear;
+using testing::Not;
 using testing::Pointwise;
 
 struct DeviceTest : EstimatorTest {

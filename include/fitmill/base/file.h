@@ -77,6 +77,10 @@ class AtomicFile {
 
   void append(std::string_view bytes);
 
+  /// Leaves room for others to write to, in `draft()`, and returns its offset.
+  uint64_t leave_gap(uint64_t size);
+  [[nodiscard]] const std::string& draft() const { return draft_.path(); }
+
   void commit() { commit_as(path_); }
 
   /// Commits under another name in the same folder.

@@ -10,6 +10,7 @@
 namespace fitmill {
 
 struct Network;
+class SplitTable;
 
 /// The folder of a model dir that holds its best model, as a bundle.
 inline constexpr const char* kBestFolder = "best";
@@ -49,6 +50,8 @@ struct Snapshot {
   RunRecord run;
   /// A file that holds these very weights, if there is one. It is linked rather than written again.
   std::filesystem::path saved_weights;
+  /// Not null if the network has only a part of its table.
+  SplitTable* split_table = nullptr;
 };
 
 bool holds_bundle(const std::filesystem::path& folder);

@@ -14,6 +14,8 @@ struct Order {
   bool shuffle = true;
   size_t batch_size = 1;
   size_t shards = 1;
+  /// Those that will be taken. Chunks that only others need are not read.
+  Range own_shards{0, shards};
 };
 
 /// Gives each step and shard its rows. Which rows is a pure function of the order and the step.
@@ -41,8 +43,10 @@ class Infeed {
  private:
   [[nodiscard]] Range rows_of(size_t step) const;
   void plan_epoch(uint64_t epoch);
+  void deal_window(Range steps);
+  [[nodiscard]] std::vector<size_t> own_chunks(Range rows, size_t first, size_t count) const;
   void read_window(Range rows);
-  void deal_window(uint64_t seed);
+  void shuffle_window(uint64_t seed);
 
   Dataset& dataset_;
   const RowSet& rows_;

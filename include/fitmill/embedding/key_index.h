@@ -5,12 +5,15 @@
 #include <span>
 
 #include "fitmill/base/memory.h"
+#include "fitmill/base/range.h"
 #include "fitmill/base/thread_pool.h"
 
 namespace fitmill {
 
 /// A table is cut into this many partitions by key. One thread at a time writes to each.
 inline constexpr size_t kPartitions = 64;
+
+inline constexpr Range kAllPartitions{0, kPartitions};
 
 constexpr size_t partition_of(uint64_t key) { return key >> 58; }
 
@@ -25,10 +28,13 @@ class KeyIndex {
   /// A read-only index over what `bytes()` gave. Throws if the size cannot be an index's.
   explicit KeyIndex(std::span<const std::byte> bytes);
 
-  [[nodiscard]] std::span<const std::byte> bytes() const { return std::as_bytes(buckets_); }
+  [[nodiscard]] std::span<const std::byte> bytes(Range partitions = kAllPartitions) const {
+    return std::as_bytes(buckets_of(partitions));
+  }
 
-  /// An index that can grow. Throws if this one is stored and unsound.
-  [[nodiscard]] KeyIndex copy() const;
+  /// An index that can grow, with the keys of some partitions. The others take no memory. Throws if
+  /// this one is stored and unsound.
+  [[nodiscard]] KeyIndex copy(Range partitions) const;
 
   void prefetch(uint64_t key) const { __builtin_prefetch(&buckets_[home_of(key)]); }
 
@@ -80,6 +86,10 @@ class KeyIndex {
   // The key's top bits, so that doubling the index moves keys in order.
   [[nodiscard]] size_t home_of(uint64_t key) const { return key >> shift_; }
   [[nodiscard]] size_t after(size_t at) const { return (at & ~mask_) | ((at + 1) & mask_); }
+
+  [[nodiscard]] std::span<const Bucket> buckets_of(Range partitions) const {
+    return buckets_.subspan(partitions.begin * (mask_ + 1), partitions.size() * (mask_ + 1));
+  }
 
   void adopt(std::span<const std::byte> bytes);
 

@@ -19,9 +19,8 @@ struct ShardRows {
   std::vector<float*> matrices;
 };
 
-/// Makes room for the keys that `shards` may add. Call it before a step's owners start. Returns how
-/// many rows it evicted.
-size_t reserve_rows(Table& table, std::span<const ShardRows> shards, ThreadPool& pool);
+/// The most keys that `shards` may add to each of some partitions.
+PartitionCounts count_keys_in(std::span<const ShardRows> shards, Range partitions);
 
 /// Does all of a step's work on some partitions of a table. Rows then stay in one core's cache,
 /// and what crosses between cores is dense, which is several times quicker.
@@ -35,7 +34,8 @@ class alignas(kCacheLine) Owner {
   void fetch(Table& table, std::span<const ShardRows> shards);
 
   /// Updates each row of the last `fetch` once, with the shards' gradients summed along the fixed
-  /// tree. New keys get their rows first, unless there are `counts` that do not admit them.
+  /// tree. New keys, which must have room, get their rows first, unless there are `counts` that do
+  /// not admit them.
   void update(Table& table, std::span<const ShardRows> shards, const kernels::UpdateRule& rule,
               const KeyCounts* counts = nullptr);
 

@@ -21,6 +21,8 @@ struct EmbeddingSpec {
   float initial_deviation = 0;
 };
 
+using PartitionCounts = std::array<size_t, kPartitions>;
+
 /// A row of weights for each key that training has met. It grows by slabs, so only eviction moves
 /// a row.
 /// If it decays, each row is brought up to date only when it is next used.
@@ -43,6 +45,7 @@ class Table {
   [[nodiscard]] size_t width() const { return width_; }
   [[nodiscard]] size_t size() const;
   [[nodiscard]] size_t size_of(size_t partition) const { return partitions_[partition].size; }
+  [[nodiscard]] PartitionCounts sizes() const;
   /// Floats in a row, with all that it holds besides.
   [[nodiscard]] size_t stride() const { return stride_; }
   /// A row's columns that hold optimizer state, those that say when it last decayed, and those that
@@ -74,8 +77,9 @@ class Table {
   /// A partition's whole rows in order of creation, slab by slab, as they are stored.
   [[nodiscard]] std::vector<kernels::In> slabs_of(size_t partition) const;
 
-  /// Gives an empty table the keys and weights of `other`, which has the same embeddings.
-  void copy_from(const Table& other, ThreadPool& pool);
+  /// Gives an empty table the keys and weights in some partitions of `other`, which has the same
+  /// embeddings.
+  void copy_from(const Table& other, ThreadPool& pool, Range partitions = kAllPartitions);
 
   /// Sets the columns from `first` on in the rows of `keys`, and skips those that have none.
   void set_columns(std::span<const uint64_t> keys, size_t first, kernels::In values);
@@ -87,13 +91,17 @@ class Table {
 
   /// If `more[p]` new keys would take a partition p past its share of the memory, removes its
   /// stalest rows. A share is never less than twice that. Returns how many it removed.
-  size_t evict_for(const std::array<size_t, kPartitions>& more, ThreadPool& pool);
+  size_t evict_for(const PartitionCounts& more, ThreadPool& pool);
 
   /// Removes each partition's stalest rows beyond its share of `rows`. Returns how many.
   size_t shrink_to(size_t rows, ThreadPool& pool);
 
-  /// Makes room for `more[p]` new keys in each partition p.
-  void reserve(const std::array<size_t, kPartitions>& more, ThreadPool& pool);
+  /// The keys that its fullest partition would have with `more[p]` new ones in each partition p.
+  [[nodiscard]] size_t fullest_with(const PartitionCounts& more) const;
+
+  /// Makes room for those. The parts of a split table keep their indexes of one size by naming the
+  /// `fullest` of them all.
+  void reserve(const PartitionCounts& more, ThreadPool& pool, size_t fullest = 0);
 
   /// Adds a row, whose first values depend on the seed and the key alone. The key must be absent.
   float* create(uint64_t key);

@@ -88,6 +88,15 @@ struct ExportOptions {
   void declare(Settings& settings);
 };
 
+struct ClusterOptions {
+  std::string distribution = "none";
+  int64_t staleness = 4;
+  double patience = 30;
+  double start_seconds = 600;
+
+  void declare(Settings& settings);
+};
+
 /// The files to use where a command or a call names none.
 struct DataPaths {
   std::vector<std::string> train;
@@ -110,6 +119,7 @@ struct RunConfig {
   EvalOptions eval;
   ExportOptions exports;
   CacheOptions cache;
+  ClusterOptions cluster;
 
   /// These fields by key, as for `assign("train.epochs=2")`.
   Settings settings();

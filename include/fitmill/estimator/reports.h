@@ -6,6 +6,8 @@
 namespace fitmill {
 
 struct TrainReport {
+  /// In a cluster, all processes but the chief get an empty report.
+  bool is_chief = true;
   /// Both are 0 for an input_fn.
   uint64_t training_rows = 0;
   uint64_t validation_rows = 0;
@@ -24,6 +26,9 @@ struct TrainReport {
   std::vector<FileAccount> files;
   /// Table rows that made way for others, with those of earlier calls.
   uint64_t evicted_rows = 0;
+  /// In a cluster, what passed in the chief's steps: under MPI what it sent, and else both ways.
+  uint64_t messages = 0;
+  uint64_t message_bytes = 0;
 };
 
 void to_json(nlohmann::json& json, const ColumnReport& column);

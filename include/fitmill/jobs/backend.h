@@ -15,6 +15,9 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
+  /// Whether a job sees the files and programs of the machine that submits it.
+  [[nodiscard]] virtual bool shares_files() const { return true; }
+
   /// Settles what depends on the back end, without side effects. Throws if the job asks for
   /// something that it lacks.
   virtual void complete(Plan& plan) const = 0;

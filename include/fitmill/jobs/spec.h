@@ -79,6 +79,16 @@ struct JobSpec {
   std::string role;
   std::string framework_version;
 
+  int64_t cpus = 0;
+  int64_t gpus = 0;
+  double memory = 0;
+  std::string partition;
+  std::string account;
+  std::string sbatch_options;
+  /// The key is `namespace`.
+  std::string space;
+  std::string pod_template;
+
   /// Reads a YAML or JSON file, whose relative paths start from its folder.
   static JobSpec load(const std::filesystem::path& path);
 

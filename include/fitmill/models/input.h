@@ -12,6 +12,16 @@
 
 namespace fitmill {
 
+/// A table whose rows lie in other processes, some or all.
+class FarTable {
+ public:
+  virtual ~FarTable() = default;
+
+  /// Gives a row for each key: its present weights, and then 1, or zeros if it has none.
+  /// Thread-safe.
+  virtual void read(const DistinctKeys& keys, kernels::Out rows) = 0;
+};
+
 /// A batch as a model sees it. Reuse one, to reuse its memory.
 class Input {
  public:
@@ -20,6 +30,7 @@ class Input {
   void load(const Layout& layout, const Table& table, const Batch& batch);
 
   void look_up(const Table& table);
+  void look_up(FarTable& table);
 
   /// For a batch whose keys and vectors are a device's business.
   void load_on_device(size_t fields, at::Tensor numbers);
@@ -48,6 +59,7 @@ class Input {
 
   DistinctKeys distinct_;
   Buffer<const float*> rows_;
+  Buffer<float> far_rows_;
   kernels::Bags bags_;
   at::Tensor numbers_;
   std::vector<at::Tensor> vectors_;

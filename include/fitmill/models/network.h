@@ -25,6 +25,8 @@ struct Network {
   Heads heads;
   /// If there is one, it does the scoring.
   std::shared_ptr<const Accelerator> accelerator;
+  /// If there is one, keys are looked up there, and `table` may hold only some of them.
+  FarTable* far_table = nullptr;
 
   /// How many rows make a good batch to score, where `on_cpu` do so in a core's cache.
   [[nodiscard]] size_t rows_at_once(size_t on_cpu) const { return accelerator ? 4096 : on_cpu; }

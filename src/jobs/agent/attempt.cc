@@ -11,6 +11,7 @@
 #include "fitmill/storage/uri.h"
 #include "jobs/agent/links.h"
 #include "jobs/agent/mpi.h"
+#include "jobs/agent/peers.h"
 #include "jobs/agent/remote.h"
 #include "jobs/agent/sandbox.h"
 #include "jobs/agent/staging.h"
@@ -23,10 +24,6 @@ namespace fitmill::jobs {
 namespace {
 
 namespace fs = std::filesystem;
-
-// For processes that have nothing left to save: servers, strays, and the peers of one that failed,
-// which are most likely waiting for it.
-constexpr double kShortGrace = 5;
 
 // What SageMaker takes of output/failure.
 constexpr size_t kLongestReason = 1024;
@@ -91,15 +88,28 @@ Outcome conclude(const Plan& plan, bool is_done, Supervisor& supervisor, Reporte
 
 class Attempt {
  public:
-  Attempt(const Plan& plan, Reporter& reporter, Interruptions& interruptions)
-      : plan_(plan), reporter_(reporter), supervisor_(reporter, interruptions) {}
+  Attempt(const Plan& plan, Reporter& reporter, Interruptions& interruptions, Board* board)
+      : plan_(plan),
+        hosts_(own_hosts(plan)),
+        reporter_(reporter),
+        supervisor_(reporter, interruptions) {
+    if (board != nullptr) peers_.emplace(plan, *board, supervisor_, reporter, interruptions);
+  }
 
   Outcome run() {
-    const bool is_done = stage() && start() && train();
+    const bool is_done = (!peers_ || peers_->arrive()) && stage() && start() && train();
+    // At once, for the other hosts' sake.
+    if (const auto* const failed = supervisor_.first_failed();
+        peers_ && failed != nullptr && failed->exit) {
+      blame(plan_, *failed, *failed->exit, reporter_);
+      peers_->announce(Outcome::kFailed);
+    }
     const Outcome outcome = conclude(plan_, is_done, supervisor_, reporter_, [&] {
       if (mpi_) mpi_->release();
+      // This host's server may still be serving theirs.
+      if (peers_) peers_->await_all_workers(is_done ? Outcome::kSucceeded : Outcome::kInterrupted);
     });
-    for (const Host& host : hosts_of(plan_)) {
+    for (const Host& host : hosts_) {
       if (!has_links_in_outputs(host)) continue;
       wait_for(spawn({.output = STDOUT_FILENO,
                       .namespaces = namespaces_of(host.index),
@@ -111,7 +121,7 @@ class Attempt {
 
  private:
   [[nodiscard]] std::vector<int> namespaces_of(size_t host) const {
-    return plan_.isolated ? sandboxes_[host].namespaces() : std::vector<int>();
+    return plan_.isolated ? sandboxes_[host - hosts_[0].index].namespaces() : std::vector<int>();
   }
 
   bool await_workers() {
@@ -120,9 +130,12 @@ class Attempt {
 
   bool stage() {
     reporter_.enter(State::kStarting, "staging its inputs");
-    remove_tree(JobFolder(plan_).hosts());
-    remove_tree(JobFolder(plan_).scratch());
-    for (const Host& host : hosts_of(plan_)) {
+    if (!peers_) remove_tree(JobFolder(plan_).scratch());
+    const std::vector<std::string> addresses =
+        peers_ ? peers_->addresses() : std::vector<std::string>();
+    for (const Host& host : hosts_) {
+      remove_tree(host.root);
+      remove_tree(JobFolder(plan_).scratch() / host.name);
       if (plan_.isolated) {
         auto sandbox = Sandbox::create();
         if (!sandbox) throw Error("the system refused a mount namespace for {}", host.name);
@@ -131,21 +144,25 @@ class Attempt {
       supervisor_.start(
           "staging " + host.name, Duty::kWorker, false,
           {.environment = inherited_environment(plan_), .namespaces = namespaces_of(host.index)},
-          [&] { stage_host(plan_, host, reporter_.status().attempt); });
+          [&] { stage_host(plan_, host, reporter_.status().attempt, addresses); });
     }
     return await_workers();
   }
 
   bool start() {
-    const std::vector<Launch> launches = plan_launches(plan_, reporter_.status().attempt);
+    const std::vector<Post> posts = peers_ ? peers_->exchange_posts() : loopback_posts(plan_);
+    if (posts.empty()) return false;
+    const std::vector<Launch> launches = plan_launches(plan_, reporter_.status().attempt, posts);
     std::vector<MpiSeats::Seat> seats(launches.size(), {0, inherited_environment(plan_)});
     if (plan_.spec.distribution == "mpi") {
       reporter_.enter(State::kStarting, "starting MPI");
-      seats = mpi_.emplace(plan_, launches.size(), supervisor_).take();
+      seats = peers_ ? peers_->take_seats(launches.size())
+                     : mpi_.emplace(plan_, launches.size(), supervisor_).take();
     }
     const Environment exported = exported_variables(plan_.spec.mpi_options);
     for (size_t i = 0; i < seats.size(); ++i) {
       const Launch& launch = launches[i];
+      if (peers_ && launch.host != hosts_[0].index) continue;
       Command command{launch.arguments, launch.variables, launch.folder};
       // What `-x` sets is the user's last word.
       for (const auto& [name, value] : exported) command.environment[name] = value;
@@ -163,13 +180,17 @@ class Attempt {
 
   bool train() {
     reporter_.enter(State::kRunning, "training");
-    if (mirrors_checkpoints(plan_)) {
+    if (mirrors_checkpoints(plan_) && (plan_.leads() || !plan_.station->shares_files)) {
       supervisor_.start("the upload of checkpoints", Duty::kServer, false,
                         {.environment = inherited_environment(plan_)},
                         [&] { keep_uploading_checkpoints(plan_); });
     }
-    if (!supervisor_.is_running(Duty::kChief)) return await_workers();
-    if (!supervisor_.run_until([&] { return !supervisor_.is_running(Duty::kChief); })) return false;
+    if (plan_.spec.distribution != "parameter-server") return await_workers();
+    const auto has_chief_ended = [&] {
+      if (!peers_ || plan_.leads()) return !supervisor_.is_running(Duty::kChief);
+      return peers_->is_first_host_done() || !supervisor_.is_running(Duty::kWorker);
+    };
+    if (!supervisor_.run_until(has_chief_ended)) return false;
     if (!supervisor_.is_running(Duty::kWorker)) return true;
 
     // Under some strategies, workers only ever serve the master.
@@ -182,10 +203,12 @@ class Attempt {
   }
 
   const Plan& plan_;
+  std::vector<Host> hosts_;
   Reporter& reporter_;
   std::vector<Sandbox> sandboxes_;
   Supervisor supervisor_;
   std::optional<MpiSeats> mpi_;
+  std::optional<Peers> peers_;
 };
 
 // Runs one process by itself.
@@ -231,13 +254,30 @@ void deliver(const Plan& plan, Reporter& reporter, Interruptions& interruptions)
   status.output_data = uploaded_uri(plan, status.output_data);
 }
 
-Outcome run_attempt(const Plan& plan, Reporter& reporter, Interruptions& interruptions) {
-  const Outcome outcome = Attempt(plan, reporter, interruptions).run();
+Outcome run_attempt(const Plan& plan, Reporter& reporter, Interruptions& interruptions,
+                    Board* board) {
+  return Attempt(plan, reporter, interruptions, board).run();
+}
+
+Outcome fetch_remote_model(const Plan& plan, Outcome outcome, Reporter& reporter,
+                           Interruptions& interruptions) {
   if (outcome != Outcome::kSucceeded || plan.kind != EntryKind::kEngine ||
       !is_remote(plan.spec.checkpoint_dir))
     return outcome;
   return run_step(plan, reporter, interruptions, "the download of its model", {},
                   [&] { fetch_model(plan); });
+}
+
+Ending ending_of(Outcome outcome, Reporter& reporter, Interruptions& interruptions) {
+  Ending ending{outcome, time_now(), reporter.status()};
+  ending.status.state = outcome == Outcome::kSucceeded ? State::kCompleted : State::kFailed;
+  if (const auto& interruption = interruptions.check();
+      interruption && outcome == Outcome::kInterrupted) {
+    ending.status.state = interruption->verdict;
+    ending.status.reason = interruption->reason;
+  }
+  reporter.masker().mask(ending.status.reason);
+  return ending;
 }
 
 }  // namespace fitmill::jobs

@@ -11,7 +11,6 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* kGroup = "homogeneousCluster";
-constexpr const char* kInterface = "lo";
 
 // The toolkit gives these members of SM_TRAINING_ENV a variable each, of the same name.
 constexpr std::array kAlsoVariables{"current_host",
@@ -118,7 +117,7 @@ json training_env(const Plan& plan, const Host& host, const Hyperparameters& hyp
       {"model_dir", root / "model"},
       {"module_dir", root / "code"},
       {"module_name", plan.entry.substr(0, plan.entry.size() - suffix)},
-      {"network_interface_name", kInterface},
+      {"network_interface_name", host.interface},
       {"num_cpus", host.cores},
       {"num_gpus", host.gpus.size()},
       {"num_neurons", 0},
@@ -128,7 +127,7 @@ json training_env(const Plan& plan, const Host& host, const Hyperparameters& hyp
       {"resource_config",
        {{"current_host", host.name},
         {"hosts", hosts},
-        {"network_interface_name", kInterface},
+        {"network_interface_name", host.interface},
         {"current_instance_type", type},
         {"current_group_name", kGroup},
         {"instance_groups", json::array({group})}}},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "fitmill/base/cores.h"
+#include "fitmill/base/ports.h"
 #include "fitmill/base/range.h"
 #include "fitmill/base/text.h"
 #include "jobs/agent/sandbox.h"
@@ -43,17 +44,34 @@ std::vector<std::string> host_names(const JobSpec& spec) {
 std::vector<Host> hosts_of(const Plan& plan) {
   const std::vector<std::string> names = host_names(plan.spec);
   const std::vector<std::string> gpus = visible_gpus(plan);
-  const size_t cores = std::max<size_t>(1, available_cores() / names.size());
-  const size_t gpus_each = gpus.empty() ? 0 : std::max<size_t>(1, gpus.size() / names.size());
+  const size_t sharers = plan.station ? 1 : names.size();
+  size_t cores = std::max<size_t>(1, available_cores() / sharers);
+  if (plan.station && plan.station->cores > 0) cores = std::min(cores, plan.station->cores);
+  const size_t gpus_each = gpus.empty() ? 0 : std::max<size_t>(1, gpus.size() / sharers);
+  const std::string interface =
+      plan.station ? interface_of(address_towards(plan.station->landmark)) : "lo";
   std::vector<Host> hosts;
   for (const std::string& name : names) {
     const auto root = JobFolder(plan).hosts() / name;
-    Host host{hosts.size(), name, root, plan.isolated ? kContractRoot : root, cores};
+    Host host{hosts.size(), name, root, plan.isolated ? kContractRoot : root, cores, {}, interface};
     for (size_t i = 0; i < gpus_each; ++i)
       host.gpus.push_back(gpus[(host.index * gpus_each + i) % gpus.size()]);
     hosts.push_back(std::move(host));
   }
   return hosts;
+}
+
+std::vector<Host> own_hosts(const Plan& plan) {
+  return plan.station ? std::vector{hosts_of(plan).at(plan.station->host)} : hosts_of(plan);
+}
+
+std::vector<Post> loopback_posts(const Plan& plan) {
+  const std::vector<uint16_t> ports = free_ports(Post::kPorts * plan.spec.instances);
+  std::vector<Post> posts;
+  // Unlike a host's name, this address resolves on every system, and is never sent to a proxy.
+  for (auto first = ports.begin(); first != ports.end(); first += Post::kPorts)
+    posts.push_back({"127.0.0.1", {first, first + Post::kPorts}});
+  return posts;
 }
 
 std::optional<std::string> given_variable(const Plan& plan, const std::string& name) {

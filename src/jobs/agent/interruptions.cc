@@ -12,7 +12,7 @@ constexpr double kSecondsBetweenLooks = 0.02;
 
 }  // namespace
 
-Interruptions::Interruptions(const Plan& plan) : plan_(plan) {
+Interruptions::Interruptions(const Plan& plan, Board* board) : plan_(plan), board_(board) {
   sigset_t taken;
   sigemptyset(&taken);
   for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGTERM}) sigaddset(&taken, number);
@@ -39,7 +39,26 @@ const std::optional<Interruption>& Interruptions::check() {
   if (!first_ && spec.time_limit > 0 && clock_.seconds() >= spec.time_limit)
     note(State::kStopped, fmt::format("it reached its time limit of {} s", spec.time_limit),
          spec.grace);
+  if (board_ != nullptr) look_at_other_hosts(*board_);
   return first_;
+}
+
+// Its own notice counts too, so that a host which has failed does not wait for ever.
+void Interruptions::look_at_other_hosts(Board& board) {
+  for (int64_t host = 0; host < plan_.spec.instances; ++host) {
+    const auto notice = board.find(Board::kDone, host);
+    if (!notice || notice->at("outcome") == Outcome::kSucceeded) continue;
+    const Ending ending = *notice;
+    const double grace = plan_.spec.grace;
+    note(ending.status.state, ending.status.reason,
+         ending.outcome == Outcome::kFailed ? std::min(grace, kShortGrace) : grace);
+  }
+}
+
+bool Interruptions::is_overdue(double extra_seconds) {
+  // A notice may take this long through NFS or an object store.
+  constexpr double kLongestDelay = 40;
+  return check() && seconds_left() < -kLongestDelay - extra_seconds;
 }
 
 void Interruptions::note(State verdict, std::string reason, double grace) {

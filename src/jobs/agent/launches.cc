@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "fitmill/base/cores.h"
-#include "fitmill/base/ports.h"
 #include "fitmill/base/range.h"
 #include "jobs/agent/contract.h"
 #include "jobs/engine_job.h"
@@ -16,9 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
-
-// Unlike a host's name, this resolves on every system, and is never sent to a proxy.
-constexpr const char* kAddress = "127.0.0.1";
 
 std::vector<std::string> entry_command(const Plan& plan, const Host& host) {
   const fs::path file = host.visible_root / "code" / plan.entry;
@@ -38,7 +34,7 @@ void prepend(const Plan& plan, const char* name, const fs::path& folder, Environ
 }
 
 // The entry on one host, as it runs with no distribution.
-Launch script_on(const Plan& plan, const Host& host, uint16_t master_port) {
+Launch script_on(const Plan& plan, const Host& host, const Post& master) {
   const JobSpec& spec = plan.spec;
   Contract contract(plan, host);
   Launch launch{.name = host.name,
@@ -52,10 +48,10 @@ Launch script_on(const Plan& plan, const Host& host, uint16_t master_port) {
   variables.merge(contract.variables);
   variables.insert({{"PYTHONUNBUFFERED", "1"},
                     {"PWD", launch.folder},
-                    {"MASTER_ADDR", kAddress},
-                    {"MASTER_PORT", std::to_string(master_port)},
-                    {"GLOO_SOCKET_IFNAME", "lo"},
-                    {"NCCL_SOCKET_IFNAME", "lo"}});
+                    {"MASTER_ADDR", master.address},
+                    {"MASTER_PORT", std::to_string(master.ports[2])},
+                    {"GLOO_SOCKET_IFNAME", host.interface},
+                    {"NCCL_SOCKET_IFNAME", host.interface}});
   if (spec.framework == "chainer")
     prepend(plan, "PYTHONPATH", JobFolder(plan).helpers(), variables);
   prepend(plan, "PYTHONPATH", launch.folder, variables);
@@ -65,6 +61,14 @@ Launch script_on(const Plan& plan, const Host& host, uint16_t master_port) {
   if (spec.instances > 1 && spec.distribution != "mpi" && !host.gpus.empty())
     variables["CUDA_VISIBLE_DEVICES"] = fmt::to_string(fmt::join(host.gpus, ","));
   return launch;
+}
+
+Launch engine_on(const Plan& plan, const Host& host) {
+  return {.name = host.name,
+          .host = host.index,
+          .arguments = engine_command(plan, host.root / kEngineConfig),
+          .folder = plan.spec.source_dir,
+          .variables = plan.spec.env};
 }
 
 // Fills each host in turn.
@@ -103,7 +107,7 @@ void add_torch_variables(const Plan& plan, size_t per_host, int64_t attempt,
 
 // The first host is the master and the others are workers. Each has a server too.
 std::vector<Launch> with_servers(const Plan& plan, std::vector<Launch> launches,
-                                 std::span<const uint16_t> ports) {
+                                 std::span<const Post> posts) {
   const size_t hosts = launches.size();
   launches.reserve(2 * hosts);
   launches.front().duty = Duty::kChief;
@@ -121,7 +125,10 @@ std::vector<Launch> with_servers(const Plan& plan, std::vector<Launch> launches,
     const char* const script_type = i == 0 ? "master" : "worker";
     const char* const type = i < hosts ? script_type : "ps";
     tasks.push_back({{"type", type}, {"index", cluster[type].size()}});
-    cluster[type].push_back(fmt::format("{}:{}", kAddress, ports[i]));
+    const auto& [address, ports] = posts[i % hosts];
+    cluster[type].push_back(
+        fmt::format("{}:{}", address.find(':') == std::string::npos ? address : "[" + address + "]",
+                    ports[i / hosts]));
   }
   for (size_t i = 0; i < launches.size(); ++i)
     launches[i].variables["TF_CONFIG"] =
@@ -129,21 +136,21 @@ std::vector<Launch> with_servers(const Plan& plan, std::vector<Launch> launches,
   return launches;
 }
 
-std::vector<Launch> script_launches(const Plan& plan, const std::vector<Host>& hosts,
-                                    int64_t attempt) {
+std::vector<Launch> distribute(const Plan& plan, const std::vector<Host>& hosts, int64_t attempt,
+                               std::span<const Post> posts) {
   const JobSpec& spec = plan.spec;
-  const bool has_servers = spec.distribution == "parameter-server";
-  const std::vector<uint16_t> ports = free_ports(1 + (has_servers ? 2 * hosts.size() : 0));
   std::vector<Launch> scripts;
   scripts.reserve(hosts.size());
-  for (const Host& host : hosts) scripts.push_back(script_on(plan, host, ports.back()));
-  if (has_servers) return with_servers(plan, std::move(scripts), ports);
+  for (const Host& host : hosts)
+    scripts.push_back(spec.runs_engine() ? engine_on(plan, host) : script_on(plan, host, posts[0]));
+  if (spec.distribution == "parameter-server") return with_servers(plan, std::move(scripts), posts);
   if (spec.distribution == "none") return scripts;
 
   size_t per_host = spec.processes_per_host;
   if (per_host == 0)
-    per_host = spec.processes > 0 ? divide_up(spec.processes, hosts.size())
-                                  : std::max<size_t>(1, hosts[0].gpus.size());
+    per_host = spec.processes > 0
+                   ? divide_up(spec.processes, hosts.size())
+                   : std::max<size_t>(1, spec.runs_engine() ? 0 : hosts[0].gpus.size());
   std::vector<Launch> ranks =
       as_ranks(scripts, per_host, spec.processes > 0 ? spec.processes : per_host * hosts.size());
   if (spec.distribution == "torch") add_torch_variables(plan, per_host, attempt, ranks);
@@ -152,23 +159,20 @@ std::vector<Launch> script_launches(const Plan& plan, const std::vector<Host>& h
 
 }  // namespace
 
-std::vector<Launch> plan_launches(const Plan& plan, int64_t attempt) {
+std::vector<Launch> plan_launches(const Plan& plan, int64_t attempt, std::span<const Post> posts) {
   const std::vector<Host> hosts = hosts_of(plan);
-  if (plan.kind == EntryKind::kEngine) {
-    return {{.name = hosts[0].name,
-             .arguments = engine_command(plan, hosts[0].root / kEngineConfig),
-             .folder = plan.spec.source_dir,
-             .variables = plan.spec.env}};
-  }
-  std::vector<Launch> launches = script_launches(plan, hosts, attempt);
-  const size_t workers =
-      launches.size() - std::ranges::count(launches, Duty::kServer, &Launch::duty);
+  std::vector<Launch> launches = distribute(plan, hosts, attempt, posts);
+  if (plan.spec.runs_engine()) return launches;
+  const size_t workers = std::ranges::count_if(launches, [&](const Launch& launch) {
+    return launch.duty != Duty::kServer && (!plan.station || launch.host == plan.station->host);
+  });
+  const size_t cores = plan.station ? hosts[0].cores : available_cores();
   for (Launch& launch : launches) {
     launch.variables["FITMILL_ATTEMPT"] = std::to_string(attempt);
     // Otherwise each would start a thread for every core.
-    if (workers > 1 && !given_variable(plan, "OMP_NUM_THREADS"))
+    if ((workers > 1 || cores < available_cores()) && !given_variable(plan, "OMP_NUM_THREADS"))
       launch.variables["OMP_NUM_THREADS"] =
-          std::to_string(std::max<size_t>(1, available_cores() / workers));
+          std::to_string(std::max<size_t>(1, cores / std::max<size_t>(1, workers)));
   }
   return launches;
 }

@@ -30,8 +30,8 @@ struct Launch {
   Environment variables;
 };
 
-/// The processes of one attempt, in order of rank, with ports that are free just now.
-std::vector<Launch> plan_launches(const Plan& plan, int64_t attempt);
+/// The processes of one attempt, on all hosts, in order of rank.
+std::vector<Launch> plan_launches(const Plan& plan, int64_t attempt, std::span<const Post> posts);
 
 /// This process's environment, less what an enclosing job put there, with the job's own variables
 /// and secrets.

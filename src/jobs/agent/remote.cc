@@ -52,7 +52,7 @@ bool has_remote_results(const Plan& plan) {
 }
 
 void prepare_remote_results(const Plan& plan) {
-  if (is_remote(plan.spec.output) && !list_remote(remote_output(plan)).empty()) {
+  if (plan.leads() && is_remote(plan.spec.output) && !list_remote(remote_output(plan)).empty()) {
     throw Error(Location{remote_output(plan)},
                 "the job's outputs would go here, but this exists already; give it another --name");
   }

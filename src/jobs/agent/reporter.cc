@@ -24,8 +24,9 @@ Reporter::Reporter(const Plan& plan)
     : folder_(plan),
       masker_(plan),
       metrics_(plan.spec.runs_engine() && plan.spec.metrics.empty() ? engine_metrics()
-                                                                    : plan.spec.metrics) {
-  status_.agent = getpid();
+                                                                    : plan.spec.metrics),
+      writes_status_(plan.leads()) {
+  status_.agent = plan.station ? 0 : getpid();
   log::redirect([this](std::string_view message) {
     std::string line = fmt::format("{}fitmill: {}\n", is_at_line_start_ ? "" : "\n", message);
     masker_.mask(line);
@@ -76,7 +77,7 @@ void Reporter::append(std::string_view text) {
 void Reporter::publish() {
   since_published_ = {};
   try {
-    folder_.write_status(status_);
+    if (writes_status_) folder_.write_status(status_);
     has_news_ = false;
   } catch (const Error&) {
     has_news_ = true;

@@ -42,6 +42,8 @@ class Reporter {
   MetricFinder metrics_;
   JobStatus status_;
   Stopwatch since_published_;
+  /// On a cluster, only the first host does.
+  bool writes_status_;
   bool has_news_ = false;
   bool is_at_line_start_ = true;
 };

@@ -94,12 +94,14 @@ void mount_contract_root(const fs::path& root) {
 }
 
 void name_host(const std::string& name, const std::vector<std::string>& all,
-               const fs::path& scratch) {
+               std::span<const std::string> addresses, const fs::path& scratch) {
   checked(sethostname(name.data(), name.size()), "set the host name", name);
   const fs::path table = "/etc/hosts";
   if (!fs::exists(table)) return;
   std::string lines;
-  for (size_t i = 0; i < all.size(); ++i) lines += fmt::format("127.0.1.{} {}\n", i + 1, all[i]);
+  for (size_t i = 0; i < all.size(); ++i)
+    lines += fmt::format(
+        "{} {}\n", addresses.empty() ? fmt::format("127.0.1.{}", i + 1) : addresses[i], all[i]);
   // PyTorch looks up the name of this address, and would otherwise wait for DNS.
   lines += File(table).read_all(UINT32_MAX) + "\n::ffff:127.0.0.1 mapped-localhost\n";
   write_quickly(scratch / "hosts", lines);

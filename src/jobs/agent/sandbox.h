@@ -31,9 +31,10 @@ void mount_bind(const std::filesystem::path& source, const std::filesystem::path
 /// Shows `root` at /opt/ml, beside the rest of /opt.
 void mount_contract_root(const std::filesystem::path& root);
 
-/// Takes one of the names, and makes all of them resolve, each to a loopback address of its own.
+/// Takes one of the names, and makes all of them resolve: to `addresses`, or if there are none,
+/// each to a loopback address of its own.
 void name_host(const std::string& name, const std::vector<std::string>& all,
-               const std::filesystem::path& scratch);
+               std::span<const std::string> addresses, const std::filesystem::path& scratch);
 
 /// Shows `lower` at `target`, where changes go to `scratch`/upper instead. Tells whether it could.
 bool mount_overlay(const std::filesystem::path& lower, const std::filesystem::path& scratch,

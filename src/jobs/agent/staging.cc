@@ -107,7 +107,8 @@ void share(const Plan& plan, const fs::path& folder, const fs::path& target) {
 
 }  // namespace
 
-void stage_host(const Plan& plan, const Host& host, int64_t attempt) {
+void stage_host(const Plan& plan, const Host& host, int64_t attempt,
+                std::span<const std::string> addresses) {
   const fs::path& root = host.root;
   make_folder(root / "input/config");
   if (plan.kind == EntryKind::kEngine)
@@ -131,7 +132,7 @@ void stage_host(const Plan& plan, const Host& host, int64_t attempt) {
   ChannelStager stager(plan, host, scratch);
   for (const auto& [name, channel] : plan.spec.inputs) stager.stage(name, channel);
   if (!plan.isolated) return;
-  name_host(host.name, host_names(plan.spec), scratch);
+  name_host(host.name, host_names(plan.spec), addresses, scratch);
   mount_contract_root(root);
 }
 

@@ -76,8 +76,13 @@ bool Supervisor::is_running(Duty duty) const {
       processes_, [&](const Process& process) { return process.duty == duty && !process.exit; });
 }
 
+void Supervisor::idle_until(const std::function<bool()>& is_done) {
+  while (!is_done()) handle_events(20);
+}
+
 void Supervisor::await(const Process& process, double seconds) {
-  for (const Stopwatch clock; !process.exit && clock.seconds() < seconds;) handle_events(20);
+  const Stopwatch clock;
+  idle_until([&] { return process.exit || clock.seconds() >= seconds; });
 }
 
 void Supervisor::end(double grace, bool spare_servers) {

@@ -50,6 +50,9 @@ class Supervisor {
   /// Likewise, for the servers too.
   void end_all(double grace) { end(grace, false); }
 
+  /// Only logs output and notes ends, until `is_done`.
+  void idle_until(const std::function<bool()>& is_done);
+
   /// Waits up to `seconds` for a process to end by itself.
   void await(const Process& process, double seconds);
 

@@ -1,76 +1,32 @@
 #include "jobs/local/local_backend.h"
 
-#include <fmt/ranges.h>
-#include <re2/re2.h>
-
 #include "fitmill/base/descendants.h"
 #include "fitmill/base/file.h"
-#include "fitmill/base/log.h"
-#include "fitmill/base/text.h"
 #include "jobs/agent/launches.h"
 #include "jobs/agent/mpi.h"
-#include "jobs/agent/sandbox.h"
-#include "jobs/entry.h"
+#include "jobs/isolation.h"
 #include "jobs/job_folder.h"
+#include "jobs/spec_check.h"
 
 namespace fitmill::jobs {
 namespace {
 
 namespace fs = std::filesystem;
 
-void note_unused(const JobSpec& spec) {
-  std::vector<const char*> unused;
-  if (!spec.instance_type.empty() && spec.instance_type != "local")
-    unused.push_back("instance type");
-  if (!spec.image.empty()) unused.push_back("image");
-  if (!spec.role.empty()) unused.push_back("role");
-  if (!spec.framework_version.empty()) unused.push_back("framework version");
-  if (!unused.empty())
-    log::warn("the local back end records but does not use the {}", fmt::join(unused, ", "));
-}
-
-// A script that wrote to the machine's own /opt/ml would seem to succeed, and leave no model.
-void refuse_fixed_paths(const Plan& plan) {
-  static const RE2 kFixed("^[^#]*/opt/ml", RE2::Latin1);
-  static const RE2 kFallback("SM_|environ|getenv", RE2::Latin1);
-  const std::vector<std::string> lines = split(entry_source(plan), '\n');
-  for (size_t i = 0; i < lines.size(); ++i) {
-    if (!RE2::PartialMatch(lines[i], kFixed) || RE2::PartialMatch(lines[i], kFallback)) continue;
-    throw Error(Location{entry_file(plan), i + 1},
-                "the script names /opt/ml, and this system allows no private mount namespace to "
-                "put that in")
-        .with_hint(
-            "read SM_MODEL_DIR and SM_CHANNEL_* instead, or allow unprivileged user namespaces; "
-            "--isolation off runs the script as it is");
-  }
-}
-
-// A host's own /opt/ml would hide them.
-void refuse_hidden_paths(const Plan& plan) {
-  for (const fs::path& path :
-       {plan.folder, plan.output_dir, plan.checkpoint_dir, fs::path(plan.spec.python)}) {
-    if (path.string().starts_with(std::string(kContractRoot) + '/'))
-      throw Error(Location{path}, "the job has its own /opt/ml, so it cannot use this")
-          .with_hint(
-              "choose another path; the checkpoint dir is at /opt/ml/checkpoints in any case");
-  }
-}
-
 class LocalBackend final : public Backend {
  public:
   void complete(Plan& plan) const override {
     const JobSpec& spec = plan.spec;
     if (spec.distribution == "mpi") find_mpirun(plan);
-    const bool wants_isolation = spec.isolation == "auto" && !spec.runs_engine();
-    plan.isolated = wants_isolation && Sandbox::create();
-    if (wants_isolation && !plan.isolated) refuse_fixed_paths(plan);
-    if (plan.isolated) refuse_hidden_paths(plan);
-    note_unused(spec);
+    choose_isolation(plan);
+    note_unused(spec,
+                {"instance_type", "image", "role", "framework_version", "cpus", "gpus", "memory",
+                 "partition", "account", "sbatch_options", "namespace", "pod_template"});
   }
 
   [[nodiscard]] nlohmann::json describe(const Plan& plan) const override {
     nlohmann::json description{{"isolated", plan.isolated}};
-    for (const Launch& launch : plan_launches(plan, 1)) {
+    for (const Launch& launch : plan_launches(plan, 1, loopback_posts(plan))) {
       description["processes"].push_back({{"name", launch.name},
                                           {"command", launch.arguments},
                                           {"folder", launch.folder},
