@@ -1,5 +1,9 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(fitmill VERSION 0.1.0 LANGUAGES CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Fitmill needs GCC 16 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
 option(FITMILL_ENGINE "Build the folders that need LibTorch" ON)
 option(FITMILL_SERVICES "Build jobs, serving, MPI, gRPC, and the runtimes of other frameworks' models" ON)
@@ -8,7 +12,7 @@ option(FITMILL_PIP "Take LibTorch and Arrow from Python packages" OFF)
 option(FITMILL_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 set(FITMILL_SANITIZERS "" CACHE STRING "The value of -fsanitize=")
 
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The libraries go into modules too.

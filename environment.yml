@@ -1,4 +1,5 @@
 # The whole toolchain. `./dev` makes this environment in .env/ and remakes it when this file changes.
+# Each version is the newest that can be installed beside this LibTorch.
 name: fitmill
 channels:
   - conda-forge

@@ -32,6 +32,7 @@ if(FITMILL_SERVICES)
   # Not find_package(MPI), which wants the compiler that MPI was built with.
   find_path(MPI_INCLUDE_DIR mpi.h REQUIRED)
   find_library(MPI_LIBRARY mpi REQUIRED)
+  find_program(MPIRUN_PROGRAM mpirun REQUIRED)
   add_library(fitmill_mpi INTERFACE)
   target_include_directories(fitmill_mpi SYSTEM INTERFACE ${MPI_INCLUDE_DIR})
   target_link_libraries(fitmill_mpi INTERFACE ${MPI_LIBRARY})
@@ -54,7 +55,7 @@ endif()
 if(FITMILL_CUDA)
   # From the A100 on. Later cards compile the last one's PTX when they first load it.
   set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "The GPUs to compile for")
-  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_STANDARD 20)  # The newest that nvcc 13 has.
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)

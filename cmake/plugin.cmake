@@ -7,6 +7,6 @@ function(fitmill_add_plugin name)
 endfunction()
 
 add_library(fitmill_plugin INTERFACE)
-target_compile_features(fitmill_plugin INTERFACE cxx_std_20)
+target_compile_features(fitmill_plugin INTERFACE cxx_std_23)
 target_include_directories(fitmill_plugin INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(fitmill_plugin INTERFACE fitmill_torch fmt::fmt nlohmann_json::nlohmann_json)

@@ -4,7 +4,7 @@ function(fitmill_folder name)
   list(FILTER sources EXCLUDE REGEX "/src/${name}/module/")
   add_library(fitmill_${name} STATIC ${sources})
   add_library(fitmill::${name} ALIAS fitmill_${name})
-  target_compile_features(fitmill_${name} PUBLIC cxx_std_20)
+  target_compile_features(fitmill_${name} PUBLIC cxx_std_23)
   target_include_directories(fitmill_${name}
     PUBLIC ${PROJECT_SOURCE_DIR}/include
     PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -49,6 +49,8 @@ if(FITMILL_SERVICES)
   add_dependencies(fitmill-transports fitmill-mpi fitmill-grpc)
   fitmill_folder(jobs PUBLIC fitmill_base
     PRIVATE fitmill_storage SQLite3::SQLite3 re2::re2 yaml-cpp::yaml-cpp CURL::libcurl)
+  set_source_files_properties(jobs/agent/mpi.cc PROPERTIES
+    COMPILE_DEFINITIONS FITMILL_MPIRUN="${MPIRUN_PROGRAM}")
   fitmill_embed_python(fitmill_jobs jobs/python/*.py)
 endif()
 

@@ -21,9 +21,8 @@ gtest_discover_tests(fitmill-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                      TEST_FILTER "-RanksTest.*")
 
 if(FITMILL_ENGINE)
-  find_program(MPIRUN mpirun REQUIRED)
   add_test(NAME RanksTest
-    COMMAND ${MPIRUN} --allow-run-as-root --host localhost:3 -n 3 --bind-to none
+    COMMAND ${MPIRUN_PROGRAM} --allow-run-as-root --host localhost:3 -n 3 --bind-to none
             --mca pml ob1 --mca btl self,sm $<TARGET_FILE:fitmill-tests> --gtest_filter=RanksTest.*)
   # Open MPI frees little when it ends.
   set_tests_properties(RanksTest PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)

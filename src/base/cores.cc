@@ -35,7 +35,7 @@ std::optional<double> cgroup_cpu_quota(const std::filesystem::path& root) {
                                           std::getline(memberships, controllers, ':') &&
                                           std::getline(memberships, path);) {
     const bool is_v2 = controllers.empty();
-    if (!is_v2 && std::ranges::count(split(controllers, ','), "cpu") == 0) continue;
+    if (!is_v2 && !std::ranges::contains(split(controllers, ','), "cpu")) continue;
     const auto mount = root / "sys/fs/cgroup" / (is_v2 ? "" : "cpu");
     // A container sees its own group at the mount point, which the walk upwards reaches last.
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {

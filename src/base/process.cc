@@ -169,7 +169,7 @@ std::pair<Exit, std::string> run_to_end(Command command) {
 }
 
 std::optional<fs::path> find_program(const std::string& name, const std::string& search_path) {
-  const bool is_path = name.find('/') != std::string::npos;
+  const bool is_path = name.contains('/');
   for (const fs::path folder : split(is_path ? "." : search_path, ':')) {
     if (is_program(folder / name)) return fs::absolute(folder / name).lexically_normal();
   }

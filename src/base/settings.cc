@@ -74,7 +74,7 @@ void Setting::read_value(std::string_view text, T& out) const {
   read(key_, text, out);
   // Choices are lower case, and `Adam` can only mean `adam`.
   if constexpr (std::is_same_v<T, std::string>) {
-    if (std::ranges::count(choices_, lowercase(text)) > 0) out = lowercase(text);
+    if (std::ranges::contains(choices_, lowercase(text))) out = lowercase(text);
   }
 }
 
@@ -113,7 +113,7 @@ void Setting::check_value(double number) const {
 }
 
 void Setting::check_value(const std::string& text) const {
-  if (!choices_.empty() && std::ranges::count(choices_, text) == 0)
+  if (!choices_.empty() && !std::ranges::contains(choices_, text))
     throw Error("{}: expected one of {}, got {}", key_, fmt::join(choices_, ", "), quote(text));
 }
 
@@ -180,7 +180,7 @@ void Settings::restore(const nlohmann::json& values) const {
   };
   for (const auto& [key, value] : values.items()) {
     const bool is_param = params_ != nullptr && key.starts_with(kParamPrefix);
-    if (!is_param && std::ranges::count(settings_, key, &Setting::key) == 0) continue;
+    if (!is_param && !std::ranges::contains(settings_, key, &Setting::key)) continue;
     if (value.is_array()) {
       std::vector<std::string> items;
       for (const auto& item : value) items.push_back(text_of(item));

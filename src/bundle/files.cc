@@ -31,8 +31,7 @@ BundleFiles read_folder(const std::filesystem::path& folder) {
 
 std::string BundleFiles::weights_name() const {
   std::string name = manifest.at("weights");
-  if (name.find('/') != std::string::npos)
-    throw Error("its weights lie outside it, at {}", quote(name));
+  if (name.contains('/')) throw Error("its weights lie outside it, at {}", quote(name));
   return name;
 }
 

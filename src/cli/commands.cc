@@ -9,7 +9,7 @@ namespace fitmill::cli {
 
 void check_command(const std::string& given, std::span<const std::string> names,
                    const char* parent) {
-  if (std::ranges::count(names, given) > 0) return;
+  if (std::ranges::contains(names, given)) return;
   const auto close = nearest(given, names);
   throw Error("unknown command {}", quote(given))
       .with_hint("{}", close ? fmt::format("did you mean {}?", *close)

@@ -27,7 +27,7 @@ struct Arguments {
 
 jobs::Deployment deployment_of(const ModelSource& model) {
   const bool is_job =
-      std::ranges::count(jobs::Client().list(), model.path, &jobs::JobSummary::name) > 0;
+      std::ranges::contains(jobs::Client().list(), model.path, &jobs::JobSummary::name);
   if (is_job && fs::exists(model.path)) {
     log::info("Taking the job {0}. For the file or folder of that name, write ./{0}", model.path);
   }

@@ -43,7 +43,7 @@ void serve_model(const Arguments& arguments) {
   options.token = own_environment()["FITMILL_TOKEN"];
   serve::Server server(options);
   server.swap(1, load_model(arguments.model, options.call_seconds));
-  const bool is_v6 = options.host.find(':') != std::string::npos;
+  const bool is_v6 = options.host.contains(':');
   log::info("Serving {} as {} at http://{}:{}", printable(arguments.model.path),
             quote(options.name), is_v6 ? "[" + options.host + "]" : options.host, server.port());
   while (DeferredSignals::pending() == 0)

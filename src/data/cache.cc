@@ -93,7 +93,7 @@ Cache::~Cache() {
   if (!is_draft_) return;
   std::error_code ignored;
   try {
-    if (is_full_ || std::ranges::count(entries_, 0, &Entry::rows) == 0) publish();
+    if (is_full_ || !std::ranges::contains(entries_, 0, &Entry::rows)) publish();
   } catch (const std::exception& error) {
     log::warn("the cache was not kept ({})", error.what());
   }

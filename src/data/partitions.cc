@@ -25,7 +25,7 @@ std::string unescape(std::string_view text) {
 
 std::vector<std::pair<std::string, std::string>> partitions_of(const std::string& path) {
   std::vector<std::pair<std::string, std::string>> partitions;
-  if (path.find('=') == std::string::npos) return partitions;
+  if (!path.contains('=')) return partitions;
   for (const std::string folder : std::filesystem::path(path).parent_path()) {
     if (const size_t equals = folder.find('='); equals != std::string::npos)
       partitions.emplace_back(unescape(folder.substr(0, equals)),

@@ -119,7 +119,7 @@ Targets find_targets(const Source& source, const RowSet& rows, const DataOptions
                                task_named(one_or_each(options.task, head)),
                                one_or_each(options.positive, head), !source.schema().shape.empty(),
                                options.max_bad_rows > 0};
-    if (std::ranges::count(targets.columns(), request.column) > 0)
+    if (std::ranges::contains(targets.columns(), request.column))
       throw Error("column {} is named twice, as a label or the weight", quote(request.column));
     const bool is_listed =
         !options.classes.empty() &&

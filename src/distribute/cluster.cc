@@ -29,8 +29,7 @@ std::string kind_of(const std::string& type) {
 void check_address(const std::string& address) {
   const size_t colon = address.rfind(':');
   if (colon == std::string::npos || colon == 0 ||
-      parse<uint16_t>(address.substr(colon + 1)).value_or(0) == 0 ||
-      address.find('/') != std::string::npos)
+      parse<uint16_t>(address.substr(colon + 1)).value_or(0) == 0 || address.contains('/'))
     throw Error("expected HOST:PORT, got {}", quote(address));
 }
 

@@ -26,7 +26,7 @@ ServerLink::ServerLink(Cluster cluster, Patience patience)
       silences_(cluster_.servers.size()),
       has_answered_(cluster_.servers.size()) {
   take_seat(cluster_.index, std::max(cluster_.workers.size(), cluster_.index + 1));
-  for (beat(); std::ranges::count(has_answered_, false) > 0; beat()) {
+  for (beat(); std::ranges::contains(has_answered_, false); beat()) {
     if (!failure().empty()) {
       fail("");
       throw Error("{}", failure()).as_failure();

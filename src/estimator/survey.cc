@@ -40,8 +40,7 @@ std::vector<std::string> candidate_features(const Schema& schema, const RunConfi
   for (const std::string& name : all) {
     const bool splits = equal_ignoring_case(name, config.valid.time_column) ||
                         equal_ignoring_case(name, config.valid.group_column);
-    if (std::ranges::count(taken, name) == 0 && schema.is_table() &&
-        (!splits || is_asked_for(name)))
+    if (!std::ranges::contains(taken, name) && schema.is_table() && (!splits || is_asked_for(name)))
       names.push_back(name);
   }
   return names;

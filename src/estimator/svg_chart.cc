@@ -121,7 +121,7 @@ std::string render(const Chart& chart) {
 std::string escape_html(std::string_view text) {
   std::string html;
   for (const char c : text) {
-    const bool is_special = std::string_view("&<>\"'").find(c) != std::string_view::npos;
+    const bool is_special = std::string_view("&<>\"'").contains(c);
     html += is_special ? fmt::format("&#{};", int{c}) : std::string(1, c);
   }
   return html;

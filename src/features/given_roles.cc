@@ -72,7 +72,7 @@ std::vector<std::vector<size_t>> find_groups(std::string_view key,
     for (const std::string& name : split(group, separator)) {
       const auto place = index.find(name);
       if (!place) throw no_match(key, name, names);
-      if (std::ranges::count(places, *place) == 0) places.push_back(*place);
+      if (!std::ranges::contains(places, *place)) places.push_back(*place);
     }
     if (places.size() < 2)
       throw Error("{}: expected two or more columns, as in a{}b, got {}", key, separator,
@@ -93,7 +93,7 @@ std::vector<std::string> columns_in_use(const FeatureOptions& options,
 
 bool may_be_used(const FeatureOptions& options, const std::string& name) {
   const auto excludes = [&](const std::string& pattern) {
-    return pattern == name || (pattern.find('*') != std::string::npos && matches(pattern, name));
+    return pattern == name || (pattern.contains('*') && matches(pattern, name));
   };
   const auto includes = [&](std::span<const std::string> patterns) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) {

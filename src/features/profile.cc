@@ -40,7 +40,7 @@ bool is_other_date(std::string_view cell) {
 }
 
 void note_text(std::string_view cell, size_t row, char separator, Profile& profile) {
-  profile.may_be_lists |= cell.starts_with('[') || cell.find(separator) != std::string_view::npos;
+  profile.may_be_lists |= cell.starts_with('[') || cell.contains(separator);
   if (cell.size() >= 8 && (cell[4] == '-' || cell[4] == '/') && parse_timestamp(cell)) {
     ++profile.times;
   } else if (is_other_date(cell)) {

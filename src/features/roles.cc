@@ -18,7 +18,7 @@ bool is_named_like_an_id(std::string_view name) {
   const std::string_view word = std::string_view(lower).substr(lower.find_last_of("_-. ") + 1);
   constexpr std::array kWords{"id",  "uid", "uuid", "guid",   "key",    "hash",    "code",
                               "zip", "sku", "isbn", "userid", "itemid", "zipcode", "postcode"};
-  return std::ranges::count(kWords, word) > 0;
+  return std::ranges::contains(kWords, word);
 }
 
 // If each value is in m rows of the population, then a sampled row meets its value again in the

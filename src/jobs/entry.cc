@@ -23,7 +23,7 @@ std::string start_of(const fs::path& path) {
 }
 
 fs::path module_file(const JobSpec& spec) {
-  if (spec.source_dir.empty() || spec.entry.find('/') != std::string::npos) return {};
+  if (spec.source_dir.empty() || spec.entry.contains('/')) return {};
   std::string name = spec.entry;
   std::ranges::replace(name, '.', '/');
   for (const char* const ending : {".py", "/__main__.py"}) {
@@ -115,7 +115,7 @@ void find_python(JobSpec& spec) {
 
 std::string framework_of(const std::string& image, const std::string& source) {
   for (const char* const name : {"chainer", "tensorflow", "pytorch"}) {
-    if (image.find(name) != std::string::npos) return name;
+    if (image.contains(name)) return name;
   }
   // A PyTorch script may import TensorFlow for its summaries, but hardly the reverse.
   static const RE2 kImport(R"((?m)^[ \t]*(?:import|from) +(chainer|torch|tensorflow)\b)",

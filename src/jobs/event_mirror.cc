@@ -29,8 +29,7 @@ void EventMirror::update(const std::string& name, const fs::path& source) {
     // A host's `input` is the user's data.
     if (file.starts_with('.') || (file == "input" && entry.depth() == 1)) {
       entry.disable_recursion_pending();
-    } else if (std::error_code gone;
-               file.find("tfevents") != std::string::npos && entry->is_regular_file(gone)) {
+    } else if (std::error_code gone; file.contains("tfevents") && entry->is_regular_file(gone)) {
       try {
         update_file(entry->path(), folder_ / name / entry->path().lexically_relative(source));
       } catch (const Error&) {

@@ -22,8 +22,8 @@ struct Notation {
 };
 
 std::string python_text(const std::string& text) {
-  const bool has_single = text.find('\'') != std::string::npos;
-  const char mark = has_single && text.find('"') == std::string::npos ? '"' : '\'';
+  const bool has_single = text.contains('\'');
+  const char mark = has_single && !text.contains('"') ? '"' : '\'';
   std::string escaped;
   for (const char c : text) {
     if (c == mark || c == '\\') escaped += '\\';

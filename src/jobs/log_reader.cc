@@ -44,7 +44,7 @@ uint64_t start_of_tail(const File& file, size_t count, const auto& is_wanted) {
 LogReader::LogReader(const JobRecord& job, LogOptions options)
     : job_(job), options_(std::move(options)) {
   const std::vector<std::string> hosts = host_names(job.spec);
-  if (!options_.host.empty() && std::ranges::count(hosts, options_.host) == 0)
+  if (!options_.host.empty() && !std::ranges::contains(hosts, options_.host))
     throw Error("the job has no host {}", quote(options_.host))
         .with_hint("it has {}", quote_some(hosts));
   if (hosts.size() == 1) options_.host.clear();

@@ -54,8 +54,7 @@ bool MetricFinder::scan(std::string_view lines, std::map<std::string, double>& l
   bool has_found = false;
   for (const auto& [name, pattern] : patterns_) {
     // To RE2, a carriage return ends no line.
-    if (lines.find('\r') == std::string_view::npos && !RE2::PartialMatch(lines, pattern.in_block))
-      continue;
+    if (!lines.contains('\r') && !RE2::PartialMatch(lines, pattern.in_block)) continue;
     for (std::string_view rest = lines; !rest.empty();) {
       const size_t start = rest.find_last_of(kLineEnds) + 1;
       if (const auto value = last_in_line(pattern.in_line, rest.substr(start))) {

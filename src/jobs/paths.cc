@@ -14,7 +14,7 @@ void anchor(std::string& uri, const fs::path& base) {
   if (uri.starts_with("~/")) uri.replace(0, 1, own_environment()["HOME"]);
   fs::path path = base / uri;
   // After a link, `..` is not the folder before it.
-  const bool climbs = path.string().find("/..") != std::string::npos;
+  const bool climbs = path.string().contains("/..");
   path = climbs ? fs::weakly_canonical(path) : path.lexically_normal();
   uri = path.has_filename() ? path : path.parent_path();
 }
@@ -39,7 +39,7 @@ void anchor_paths(JobSpec& spec, const fs::path& base) {
   for (std::string& dependency : spec.dependencies) anchor(dependency, base);
   for (auto& [name, channel] : spec.inputs) anchor(channel.uri, base);
   if (spec.model_dir != kNone) anchor(spec.model_dir, base);
-  if (spec.python.find('/') != std::string::npos) {
+  if (spec.python.contains('/')) {
     // An interpreter finds its virtual environment by the name of its link, so that must stay.
     std::string folder = fs::path(spec.python).parent_path() / "";
     anchor(folder, base);

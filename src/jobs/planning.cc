@@ -61,7 +61,7 @@ void check_paths(const JobSpec& spec) {
 bool takes_model_dir(const Plan& plan, bool framework_is_stated) {
   const JobSpec& spec = plan.spec;
   if (spec.framework != "tensorflow" || spec.hyperparameters.contains("model_dir")) return false;
-  return framework_is_stated || entry_source(plan).find("--model_dir") != std::string::npos;
+  return framework_is_stated || entry_source(plan).contains("--model_dir");
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ bool looks_secret(const std::string& name, const std::string& value) {
 
 void separate_secrets(Plan& plan) {
   JobSpec& spec = plan.spec;
-  if (nlohmann::json(spec).dump().find(kMask) != std::string::npos)
+  if (nlohmann::json(spec).dump().contains(kMask))
     throw Error("the spec has {} where a stored one had a value", kMask)
         .with_hint("put the value back");
   Environment given = spec.env;
@@ -105,7 +105,7 @@ void Masker::add(const std::string& value) {
     const std::string in_json = escaped(as_variable, part);
     const std::string in_both = escaped(as_argument, in_json);
     for (const std::string& form : {part, in_python, in_json, in_both}) {
-      if (std::ranges::count(values_, form) == 0) values_.push_back(form);
+      if (!std::ranges::contains(values_, form)) values_.push_back(form);
     }
   }
 }
@@ -124,7 +124,7 @@ void Masker::mask(std::string& text) const {
 }
 
 void Masker::mask(nlohmann::json& value) const {
-  if (value.is_number() && std::ranges::count(values_, value.dump()) > 0) value = kMask;
+  if (value.is_number() && std::ranges::contains(values_, value.dump())) value = kMask;
   if (value.is_string()) mask(value.get_ref<std::string&>());
   if (!value.is_structured()) return;
   for (nlohmann::json& item : value) mask(item);

@@ -65,8 +65,8 @@ class Sieve {
 };
 
 bool has(const Tree& tree, const std::string& name) {
-  return std::ranges::count(tree.folders, name) > 0 ||
-         std::ranges::count(tree.files, name, &Tree::File::name) > 0;
+  return std::ranges::contains(tree.folders, name) ||
+         std::ranges::contains(tree.files, name, &Tree::File::name);
 }
 
 }  // namespace

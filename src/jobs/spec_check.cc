@@ -20,7 +20,7 @@ namespace {
 // Everything in a spec ends up in JSON, an argument or a variable. The text itself stays out of
 // these messages, as it may be a secret.
 void check_text(const std::string& key, const std::string& text) {
-  if (text.find('\0') != std::string::npos) throw Error("{}: text cannot hold a NUL", key);
+  if (text.contains('\0')) throw Error("{}: text cannot hold a NUL", key);
   if (!is_utf8(text)) throw Error("{}: this is not UTF-8 text", key);
   if (text.size() + key.size() > kLongestArgument)
     throw Error("{}: this is over 128 KiB long", key).with_hint("pass it in a file, as an input");
@@ -40,7 +40,7 @@ void check_texts(const std::string& key, const nlohmann::json& value, size_t dep
 }
 
 void check_variable_name(const char* kind, const std::string& name) {
-  if (name.empty() || name.find('=') != std::string::npos)
+  if (name.empty() || name.contains('='))
     throw Error("{} cannot be the name of {}", quote(name), kind);
 }
 

@@ -155,7 +155,7 @@ class SpecReader {
   static void check_known(const std::string& key) {
     const json blank = JobSpec();
     if (blank.contains(key)) return;
-    if (std::ranges::count(kEngineKeys, key) > 0) {
+    if (std::ranges::contains(kEngineKeys, key)) {
       throw Error("{} is for the engine, and not a key of a job", quote(key))
           .with_hint(
               "a script takes `hyperparameters` and a `checkpoint_dir`; the engine takes "

@@ -24,7 +24,7 @@ void add_folder(Tree& tree, const fs::path& folder, const std::string& name,
   checked(stat(folder.c_str(), &status), "open", folder);
   const Identity identity{status.st_dev, status.st_ino};
   if (!above.empty() && above.back().first != identity.first) tree.is_plain = false;
-  if (std::ranges::count(above, identity) > 0) return;
+  if (std::ranges::contains(above, identity)) return;
 
   std::error_code error;
   std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});

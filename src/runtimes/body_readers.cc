@@ -33,13 +33,11 @@ std::vector<size_t> as_header(const TextTable& cells, const Signature& signature
 
 // Commas, unless a header shows otherwise.
 Dialect dialect_of(std::string_view body, const Signature& signature) {
-  const char newline = body.find('\n') == std::string_view::npos ? '\r' : '\n';
+  const char newline = !body.contains('\n') ? '\r' : '\n';
   const std::string_view first = body.substr(0, body.find(newline));
   for (const Dialect other :
        {Dialect{'\t', newline}, Dialect{';', newline, true, DecimalMark::kEither}}) {
-    if (first.find(other.delimiter) == std::string_view::npos ||
-        first.find(',') != std::string_view::npos)
-      continue;
+    if (first.find(other.delimiter) == std::string_view::npos || first.contains(',')) continue;
     TextTable cells;
     other.split(first, cells);
     if (cells.cell_count() > 1 && !as_header(cells, signature).empty()) return other;

@@ -118,7 +118,7 @@ class BundleRuntime final : public Runtime {
     scratch.text.raw.clear();
     for (size_t row = some.begin; row < some.end; ++row) {
       const std::string_view line = trim(lines.text(row));
-      if (line.find('\n') != std::string_view::npos) throw Error("row {}: expected one line", row);
+      if (line.contains('\n')) throw Error("row {}: expected one line", row);
       // A row with no entry would count as no row.
       scratch.text.raw.add(libsvm_.is_blank(line) ? "0" : line);
     }

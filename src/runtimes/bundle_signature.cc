@@ -55,7 +55,7 @@ std::vector<std::vector<size_t>> orders_of(const Encoding& encoding) {
     const size_t input =
         place != Signature::kUnused && names[place] == column ? place : Signature::kUnused;
     orders[0].push_back(input);
-    if (std::ranges::count(targets, column) == 0) orders[1].push_back(input);
+    if (!std::ranges::contains(targets, column)) orders[1].push_back(input);
     if (input != Signature::kUnused) orders[2].push_back(input);
   }
   if (orders[2].size() != names.size()) return {};

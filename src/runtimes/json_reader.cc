@@ -10,7 +10,7 @@ constexpr size_t kLargestKept = size_t{1} << 20;
 
 std::string_view key_of(auto& field) {
   const std::string_view key = field.escaped_key();
-  return key.find('\\') == std::string_view::npos ? key : field.unescaped_key().value();
+  return !key.contains('\\') ? key : field.unescaped_key().value();
 }
 
 // Numbers stay as they were written, so that they are encoded just as in a file.

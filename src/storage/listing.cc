@@ -106,7 +106,7 @@ void require_success(std::span<const FileInfo> files) {
     const fs::path own =
         fs::path(is_remote(file.path) ? file.path : fs::absolute(file.path).string()).parent_path();
     fs::path folder = own;
-    while (!is_marked(folder) && folder.filename().string().find('=') != std::string::npos)
+    while (!is_marked(folder) && folder.filename().string().contains('='))
       folder = folder.parent_path();
     if (is_marked(folder)) continue;
     throw Error(Location{own}, "there is no _SUCCESS here, and data.require_success is set")

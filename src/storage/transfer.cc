@@ -22,7 +22,7 @@ std::vector<RemoteFile> list_remote(const std::string& uri) {
     files.push_back({*object, fs::path(object->path).filename()});
   for (const auto& [object, name] : files) {
     const fs::path path = name;
-    if (path.is_absolute() || std::ranges::count(path, "..") > 0)
+    if (path.is_absolute() || std::ranges::contains(path, ".."))
       throw Error(Location{object.path}, "this object's name leads outside its folder");
   }
   return files;
@@ -70,7 +70,7 @@ LocalModel::LocalModel(const std::string& uri, Part part) : path_(plain_path(uri
   std::vector<RemoteFile> files = list_remote(uri);
   if (files.empty()) throw Error("there is no such file or folder as {}", printable(uri));
   const auto has = [&](std::string_view name) {
-    return std::ranges::count(files, name, &RemoteFile::name) > 0;
+    return std::ranges::contains(files, name, &RemoteFile::name);
   };
   const bool is_model_dir = has("run.json") || has("best/manifest.json");
   const bool is_bundle = is_model_dir || has("manifest.json");

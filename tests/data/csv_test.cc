@@ -62,7 +62,7 @@ TEST_F(Csv, RandomQuotedCellsOfOneLineAreRead) {
       for (int column = 0; column < 2; ++column) {
         std::string& cell = table.back().emplace_back();
         for (size_t n = random.below(20); n > 0; --n) cell += "a,1"[random.below(3)];
-        const bool is_quoted = cell.find(',') != std::string::npos || random.below(2) == 0;
+        const bool is_quoted = cell.contains(',') || random.below(2) == 0;
         text += is_quoted ? ",\"" + cell + '"' : ',' + cell;
       }
       text += end;

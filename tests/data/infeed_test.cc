@@ -47,6 +47,19 @@ struct InfeedTest : DataTest {
   double cache_gigabytes = 0;
 };
 
+TEST_F(InfeedTest, ChunksOfOtherShardsAreNotRead) {
+  std::string text = "y,n\n";
+  for (size_t row = 0; row < 20'000; ++row) text += row == 19'000 ? "0,bad\n" : "0,1\n";
+  source.emplace(open(text));
+  Dataset dataset(*source, encoder, {{Labels{"y", {"0", "1"}}}}, pool.size());
+  const RowSet all = RowSet::all(20'000);
+  const auto seek = [&](Range shards) {
+    return error_of([&] { Infeed(dataset, all, {1, false, 20'000, 4, shards}, pool).seek(0); });
+  };
+  EXPECT_EQ(seek({0, 2}), "no error");
+  EXPECT_THAT(seek({2, 4}), HasSubstr("'bad'"));
+}
+
 TEST_F(InfeedTest, AnEpochGivesEachChosenRowOnce) {
   make(70'001);
   RowSet chosen(70'001);

@@ -137,7 +137,7 @@ TEST_F(RanksTest, UnevenAndEmptyShardsGiveTheBitsOfOneProcess) {
   if (!reports[0].is_chief) return;
   EXPECT_GT(reports[0].messages, 0);
   EXPECT_EQ(reports[1].steps, 10);
-  EXPECT_EQ(manifest_of("mpi"), manifest_of("none"));
+  EXPECT_EQ(contents_of(weights_of("mpi")), contents_of(weights_of("none")));
 }
 
 TEST_F(InputFnTest, FilesScoreAsItsTensorsDo) {

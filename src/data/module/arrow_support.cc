@@ -66,7 +66,7 @@ void check(const arrow::Status& status, const std::string& path) {
   // One of our own errors, which has been through Arrow.
   if (status.IsCancelled()) throw Error("{}", status.message()).as_failure();
   const std::string reason = printable(status.message().substr(0, 300));
-  if (status.IsOutOfMemory() || reason.find("cap exceeded") != std::string::npos) {
+  if (status.IsOutOfMemory() || reason.contains("cap exceeded")) {
     throw Error(Location{path}, "a part of this file unpacks to far more than its size")
         .with_hint(
             "if it is sound, write it with smaller row groups, or leave out its long columns");

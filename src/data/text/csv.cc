@@ -34,7 +34,7 @@ void CsvFormat::parse(const std::string& path, const Chunk& chunk, ChunkText& te
 
 bool CsvFormat::has_decimal_commas(std::string_view text) const {
   return dialect_.decimal == DecimalMark::kComma ||
-         (dialect_.decimal == DecimalMark::kEither && text.find(',') != std::string_view::npos);
+         (dialect_.decimal == DecimalMark::kEither && text.contains(','));
 }
 
 void CsvFormat::find_separators(TextTable& table) const {

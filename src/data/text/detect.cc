@@ -28,7 +28,7 @@ void refuse_binary(const std::string& path, std::string_view head) {
       {"", "binary, or UTF-16 text with no byte order mark", kFormats},
   }};
   for (const auto& [magic, what, remedy] : kMagic) {
-    if (magic.empty() ? head.find('\0') != std::string_view::npos : head.starts_with(magic))
+    if (magic.empty() ? head.contains('\0') : head.starts_with(magic))
       throw Error(Location{path}, "this file is {}", what).with_hint("{}", remedy);
   }
 }

@@ -67,8 +67,7 @@ void refuse_mixed_marks(const std::string& path, const Head& head) {
   const auto find = [&](const std::regex& pattern, char mark) {
     for (const Head::Row& row : head.rows) {
       for (const std::string& cell : row.cells) {
-        if (cell.size() < 32 && cell.find(mark) != std::string::npos &&
-            std::regex_match(cell, pattern)) {
+        if (cell.size() < 32 && cell.contains(mark) && std::regex_match(cell, pattern)) {
           return std::optional(std::pair(row.line, cell));
         }
       }
@@ -89,8 +88,7 @@ Head split_head(const std::string& path, std::string_view text, const Body& star
                 const DataOptions& options) {
   Head best;
   for (const char delimiter : candidate_delimiters(options.delimiter)) {
-    if (options.delimiter == "auto" && delimiter != ',' &&
-        text.find(delimiter) == std::string_view::npos) {
+    if (options.delimiter == "auto" && delimiter != ',' && !text.contains(delimiter)) {
       continue;
     }
     Head head = split_with(text, start, {delimiter, start.newline, options.quotes});

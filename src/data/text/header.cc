@@ -78,7 +78,7 @@ bool is_header(Rows rows, const DataOptions& options, const Encoding* known) {
   // With no name to look for, a first row that shares no value with the rest is a header.
   return known == nullptr && std::ranges::none_of(cells, is_number) &&
          !any_column(rows, [](const std::string& top, const Cells& below) {
-           return std::ranges::count(below, top) > 0;
+           return std::ranges::contains(below, top);
          });
 }
 

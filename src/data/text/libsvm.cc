@@ -84,7 +84,7 @@ bool LibsvmFormat::recognises(std::string_view head, char newline) {
     if (!is_entry(label) && !fitmill::parse<double>(label)) return false;
     // Two entries are enough to judge by: a mistake after them is better reported as one.
     return is_entry(words.empty() ? label : take_word(words)) &&
-           (words.empty() || take_word(words).find(':') != std::string_view::npos);
+           (words.empty() || take_word(words).contains(':'));
   }
   return false;
 }

@@ -30,7 +30,7 @@ struct Segment {
 // Scans on from `segment.rows.end`, which is where `text` starts, to the first row that is cut off.
 void scan_rows(const TextFormat& format, std::string_view text, Segment& segment) {
   const char newline = format.body().newline;
-  const bool has_quotes = text.find('"') != std::string_view::npos;
+  const bool has_quotes = text.contains('"');
   while (segment.rows.end < segment.bytes.end) {
     const size_t size = has_quotes ? format.row_size(text) : line_size(text, newline);
     if (size > kLongestRow) return;  // As is npos.

@@ -65,7 +65,7 @@ void blame(const Plan& plan, const Supervisor::Process& process, const Exit& exi
 
   if (plan.spec.source_dir.empty() && detail.starts_with("ModuleNotFoundError"))
     status.reason += " (if that module is yours, give a --source-dir)";
-  if (!plan.isolated && tail.find(kContractRoot) != std::string::npos)
+  if (!plan.isolated && tail.contains(kContractRoot))
     status.reason += " (this job has no mount namespace, and so no /opt/ml: read SM_* instead)";
 }
 

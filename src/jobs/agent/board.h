@@ -19,7 +19,7 @@ class Board {
   static constexpr const char* kDone = "done";
   /// It has no process left, and its outputs are where the first host can collect them.
   static constexpr const char* kLeft = "left";
-  /// In place of that: it wants another attempt.
+  /// In place of that: it wants another attempt, and has spent so many seconds.
   static constexpr const char* kAgain = "again";
   /// By rank: the variables through which a process joins MPI.
   static constexpr const char* kSeat = "seat";

@@ -66,7 +66,7 @@ void remove_packed(const Plan& plan, const Tree& model) {
     const fs::path inner = fs::path(file.source).lexically_relative(hosts);
     const bool is_own =
         *inner.begin() != ".." && fs::weakly_canonical(file.source) == fs::canonical(hosts) / inner;
-    if (std::error_code ignored; is_own && file.name.find("tfevents") == std::string::npos)
+    if (std::error_code ignored; is_own && !file.name.contains("tfevents"))
       fs::remove(file.source, ignored);
   }
 }

@@ -26,6 +26,8 @@ class HostAgent {
         interruptions_(plan, &board_),
         reporter_(plan) {
     reporter_.status().attempt = station.attempt;
+    interruptions_.add_spent(
+        Board(plan, station.attempt - 1).find(Board::kAgain, station.host).value_or(0));
     if (const auto earlier = JobFolder(plan).read_status(); earlier && plan.leads())
       reporter_.status().metrics = earlier->metrics;
   }
@@ -38,7 +40,7 @@ class HostAgent {
     status.state = state;
     if (is_prepared_ && board_.has_all(Board::kDone, hosts()) &&
         is_retried(plan_, ending.outcome, status, station_.attempt - station_.restarts)) {
-      board_.post(Board::kAgain, station_.host);
+      board_.post(Board::kAgain, station_.host, interruptions_.seconds_spent());
       return true;
     }
     if (!plan_.leads()) {

@@ -36,7 +36,7 @@ const std::optional<Interruption>& Interruptions::check() {
   if (const auto grace = JobFolder(plan_).requested_stop()) {
     note(State::kStopped, "it was told to stop", *grace);
   }
-  if (!first_ && spec.time_limit > 0 && clock_.seconds() >= spec.time_limit)
+  if (!first_ && spec.time_limit > 0 && seconds_spent() >= spec.time_limit)
     note(State::kStopped, fmt::format("it reached its time limit of {} s", spec.time_limit),
          spec.grace);
   if (board_ != nullptr) look_at_other_hosts(*board_);

@@ -33,6 +33,10 @@ class Interruptions {
   /// What is left of the shortest grace that any of them gave. Infinite until there is one.
   [[nodiscard]] double seconds_left() const { return deadline_ - clock_.seconds(); }
 
+  /// Of the time limit, with what the agents of earlier attempts have spent.
+  [[nodiscard]] double seconds_spent() const { return spent_before_ + clock_.seconds(); }
+  void add_spent(double seconds) { spent_before_ += seconds; }
+
   /// Looks again, and tells whether other hosts have had all the time that they could need to end.
   bool is_overdue(double extra_seconds = 0);
 
@@ -44,6 +48,7 @@ class Interruptions {
   Board* board_;
   Descriptor signals_;
   Stopwatch clock_;
+  double spent_before_ = 0;
   double next_look_ = 0;
   double deadline_ = std::numeric_limits<double>::infinity();
   std::optional<Interruption> first_;

@@ -126,9 +126,8 @@ std::vector<Launch> with_servers(const Plan& plan, std::vector<Launch> launches,
     const char* const type = i < hosts ? script_type : "ps";
     tasks.push_back({{"type", type}, {"index", cluster[type].size()}});
     const auto& [address, ports] = posts[i % hosts];
-    cluster[type].push_back(
-        fmt::format("{}:{}", address.find(':') == std::string::npos ? address : "[" + address + "]",
-                    ports[i / hosts]));
+    cluster[type].push_back(fmt::format(
+        "{}:{}", !address.contains(':') ? address : "[" + address + "]", ports[i / hosts]));
   }
   for (size_t i = 0; i < launches.size(); ++i)
     launches[i].variables["TF_CONFIG"] =

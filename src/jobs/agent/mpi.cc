@@ -41,6 +41,7 @@ Environment defaults_for(size_t ranks) {
 }  // namespace
 
 fs::path find_mpirun(const Plan& plan) {
+  if (plan.spec.runs_engine()) return FITMILL_MPIRUN;
   const std::string folders = beside_python(plan.spec, given_variable(plan, "PATH").value_or(""));
   if (const auto program = find_program("mpirun", folders)) return *program;
   throw Error("there is no mpirun beside the interpreter or on the PATH")

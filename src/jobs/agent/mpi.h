@@ -7,7 +7,8 @@
 
 namespace fitmill::jobs {
 
-/// Open MPI's launcher, beside the job's interpreter or on the PATH. Throws if there is none.
+/// Open MPI's launcher: for the engine the one that it was built with, and else the one beside the
+/// job's interpreter or on the PATH. Throws if there is none.
 std::filesystem::path find_mpirun(const Plan& plan);
 
 /// Without the program to run.

@@ -19,7 +19,7 @@ constexpr double kPatienceAfterKill = 10;
 bool runs_one_of(pid_t pid, std::initializer_list<std::string_view> programs) {
   std::error_code gone;
   const auto program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), gone);
-  return std::ranges::count(programs, program.filename().native()) > 0;
+  return std::ranges::contains(programs, program.filename().native());
 }
 
 // As in `train | tee log`. It ends with its input, and until then the script must be able to print.

@@ -180,7 +180,7 @@ EndpointStatus Endpoint::status() const {
                         .log = folder.log()};
   if (is_attended(folder.log())) status.state = state.current == 0 ? "starting" : "serving";
   std::string host = record.host == "0.0.0.0" ? "127.0.0.1" : record.host;
-  if (host.find(':') != std::string::npos) host = host == "::" ? "[::1]" : "[" + host + "]";
+  if (host.contains(':')) host = host == "::" ? "[::1]" : "[" + host + "]";
   if (state.port != 0) status.url = fmt::format("http://{}:{}", host, state.port);
   return status;
 }

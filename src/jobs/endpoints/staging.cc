@@ -169,7 +169,7 @@ uint64_t stage_version(const EndpointFolder& endpoint, const Deployment& deploym
     if (const auto before = endpoint.version(state.current); before)
       inherit(before->model, folder / "model", model);
     if (!model.entry.empty()) copy_script(endpoint, folder, source, model);
-    if (model.python.find('/') != std::string::npos) model.python = fs::absolute(model.python);
+    if (model.python.contains('/')) model.python = fs::absolute(model.python);
     if (!model.plugin.empty()) {
       clone_file(model.plugin, folder / "plugin.so");
       model.plugin = "plugin.so";

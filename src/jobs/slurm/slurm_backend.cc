@@ -84,8 +84,7 @@ nlohmann::json ask_slurm(const std::string& id) try {
       start == std::string::npos ? "" : trim(std::string_view(output).substr(start + 1)));
   return {{"state", line.substr(0, line.find(' '))}, {"reason", line.substr(line.find(' ') + 1)}};
 } catch (const Error& error) {
-  const bool is_forgotten =
-      std::string_view(error.what()).find("Invalid job id") != std::string_view::npos;
+  const bool is_forgotten = std::string_view(error.what()).contains("Invalid job id");
   return {{"state", is_forgotten ? nlohmann::json("") : nlohmann::json()},
           {"reason", error.what()}};
 }
@@ -166,7 +165,7 @@ class SlurmBackend final : public Backend {
     constexpr std::array kEnds{"",       "BOOT_FAIL", "CANCELLED",     "COMPLETED", "DEADLINE",
                                "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
     const std::string state = answer["state"];
-    if (std::ranges::count(kEnds, state) > 0) return status_after(job, state, said);
+    if (std::ranges::contains(kEnds, state)) return status_after(job, state, said);
     if (state != "PENDING" || (said && !is_final(said->state) && said->state != State::kStopping))
       return status;
     return {State::kStarting,

@@ -68,7 +68,7 @@ void read(Exchange& exchange, InputBuilder& builder, Wishes& wishes) {
     read_npy(request.body, builder);
   } else if (type == "text/libsvm" || type == "text/x-libsvm") {
     read_libsvm(request.body, builder);
-  } else if (std::ranges::count(kJsonLines, type) > 0) {
+  } else if (std::ranges::contains(kJsonLines, type)) {
     json_reader::read_lines(request.body, builder);
   } else {
     throw Refusal(415, Error("the Content-Type must be {}, {}, {}, text/libsvm or {}, not {}",

@@ -22,7 +22,7 @@ void check(const arrow::Status& status, std::string_view action, const std::stri
   if (status.ok()) return;
   const std::string reason =
       printable(status.message().substr(0, status.message().find(" error_info=")));
-  const auto says = [&](const char* words) { return reason.find(words) != std::string::npos; };
+  const auto says = [&](const char* words) { return reason.contains(words); };
   Error error(Location{uri}, "cannot {}: {}", action, reason);
   if (says("ACCESS_DENIED") || says("ACCESS_KEY") || says("SIGNATURE") || says("PERMISSION") ||
       says("UNAUTHENTICATED") || says("credentials")) {
