@@ -10,12 +10,15 @@ option(FITMILL_SERVICES "Build jobs, serving, MPI, gRPC, and the runtimes of oth
 option(FITMILL_CUDA "Build the module for NVIDIA GPUs, which needs nvcc and a LibTorch with CUDA" OFF)
 option(FITMILL_PIP "Take LibTorch and Arrow from Python packages" OFF)
 option(FITMILL_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FITMILL_BATCHES "Compile the sources of a folder several at a time" ON)
 set(FITMILL_SANITIZERS "" CACHE STRING "The value of -fsanitize=")
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The libraries go into modules too.
+# Most of a source's time goes to LibTorch's and nlohmann's headers, so they are compiled in batches.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # No contraction: a * b + c must round alike wherever the compiler inlines it.

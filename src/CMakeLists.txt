@@ -4,6 +4,7 @@ function(fitmill_folder name)
   list(FILTER sources EXCLUDE REGEX "/src/${name}/module/")
   add_library(fitmill_${name} STATIC ${sources})
   add_library(fitmill::${name} ALIAS fitmill_${name})
+  set_target_properties(fitmill_${name} PROPERTIES UNITY_BUILD ${FITMILL_BATCHES})
   target_compile_features(fitmill_${name} PUBLIC cxx_std_23)
   target_include_directories(fitmill_${name}
     PUBLIC ${PROJECT_SOURCE_DIR}/include
@@ -17,7 +18,7 @@ function(fitmill_module path name)
   string(REGEX REPLACE "/.*" "" folder ${path})
   add_library(${name} MODULE ${sources})
   set_target_properties(${name} PROPERTIES
-    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} UNITY_BUILD ${FITMILL_BATCHES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE fitmill_${folder} ${ARGN})
 endfunction()
@@ -28,6 +29,7 @@ fitmill_folder(base
 set_source_files_properties(base/process.cc PROPERTIES
   COMPILE_DEFINITIONS FITMILL_PROGRAM_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 fitmill_folder(kernels PUBLIC fitmill_base PRIVATE hwy::hwy)
+set_target_properties(fitmill_kernels PROPERTIES UNITY_BUILD OFF)  # Each includes itself.
 fitmill_folder(features PUBLIC fitmill_base PRIVATE fitmill_xxhash hwy::hwy_contrib hwy::hwy)
 fitmill_folder(embedding PUBLIC fitmill_kernels)
 fitmill_folder(metrics PUBLIC fitmill_base PRIVATE hwy::hwy_contrib hwy::hwy)
@@ -77,6 +79,9 @@ if(FITMILL_ENGINE AND FITMILL_SERVICES)
   fitmill_embed_python(fitmill_runtimes runtimes/python/*.py jobs/python/sagemaker_containers.py)
   fitmill_folder(serve PUBLIC fitmill_runtimes)
   target_include_directories(fitmill_serve SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
+  # Each protocol gives its functions the same names.
+  file(GLOB protocols serve/protocols/*.cc)
+  set_source_files_properties(${protocols} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_compile_definitions(fitmill_serve PRIVATE FITMILL_VERSION="${PROJECT_VERSION}")
 endif()
 add_subdirectory(cli)

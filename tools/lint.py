@@ -5,8 +5,10 @@ import functools
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -40,16 +42,26 @@ def fingerprint(unit: dict[str, str]) -> str:
     return hashlib.sha256(command + b"".join(map(digest_of, settings + ours))).hexdigest()
 
 
+def source_of(unit: dict[str, str], folder: Path) -> Path:
+    """Describes a unit in `folder`. The analyzer looks inside a batch only if it has this name."""
+    source = Path(unit["file"])
+    if source.name.startswith("unity_"):
+        source = Path(shutil.copy(source, source.with_name(f"UnifiedSource-{source.stem}.cc")))
+    command = unit["command"].replace(unit["file"], str(source))
+    entry = {**unit, "file": str(source), "command": command}
+    (folder / "compile_commands.json").write_text(json.dumps([entry]))
+    return source
+
+
 def is_tidy(unit: dict[str, str]) -> bool:
     mark = PASSED / fingerprint(unit)
     if mark.exists():
         return True
-    result = subprocess.run(
-        ["clang-tidy", "--quiet", "-p", BUILD, unit["file"]],
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    checks = ROOT / ("tests" if "fitmill-tests" in unit["output"] else "") / ".clang-tidy"
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["clang-tidy", "--quiet", f"--config-file={checks}", "-p", folder]
+        command.append(str(source_of(unit, Path(folder))))
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
         return False

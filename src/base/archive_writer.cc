@@ -9,7 +9,7 @@
 namespace fitmill {
 namespace {
 
-constexpr size_t kBlock = size_t{1} << 20;
+constexpr size_t kPiece = size_t{1} << 20;
 
 }  // namespace
 
@@ -45,7 +45,7 @@ void ArchiveWriter::add_file(const std::string& name, const std::filesystem::pat
              size);
   std::string block;
   for (uint64_t at = 0; at < size; at += block.size()) {
-    block.resize(std::min<uint64_t>(size - at, kBlock));
+    block.resize(std::min<uint64_t>(size - at, kPiece));
     file.read_at(at, block);
     add_contents(block);
   }
@@ -70,7 +70,7 @@ void ArchiveWriter::add_header(const std::string& name, unsigned mode, uint64_t 
 void ArchiveWriter::add_contents(std::string_view bytes) {
   while (!bytes.empty()) {
     const la_ssize_t count =
-        archive_write_data(handle_.get(), bytes.data(), std::min(bytes.size(), kBlock));
+        archive_write_data(handle_.get(), bytes.data(), std::min(bytes.size(), kPiece));
     check(count);
     bytes.remove_prefix(count);
   }

@@ -45,13 +45,13 @@ void ArrayWriter::append_array(const WholeTable& table, const TableArray& array)
                           [&](std::string_view piece) { append(piece); });
   const uint64_t offset =
       file_.leave_gap(array.bytes_before(kPartitions, table.own, table.sizes()));
-  for (const Slice& slice :
+  for (const WrittenPart& slice :
        table.split->write(array, std::filesystem::absolute(file_.draft()), offset))
     take_in(slice);
 }
 
 // The file's checksum is of all its bytes in order, so what others wrote has to be read back.
-void ArrayWriter::take_in(const Slice& slice) {
+void ArrayWriter::take_in(const WrittenPart& slice) {
   const File draft(file_.draft());
   XXH3_state_t own{};
   XXH3_64bits_reset(&own);

@@ -30,7 +30,7 @@ class ArrayWriter {
   std::string commit();
 
  private:
-  void take_in(const Slice& slice);
+  void take_in(const WrittenPart& slice);
 
   XXH3_state_t checksum_{};
   std::filesystem::path folder_;

@@ -32,7 +32,7 @@ void for_each_piece(const Table& table, const TableArray& array, Range partition
                     const std::function<void(std::string_view)>& take);
 
 /// What one process has written of a file.
-struct Slice {
+struct WrittenPart {
   uint64_t offset = 0;
   uint64_t size = 0;
   /// XXH3.
@@ -40,8 +40,8 @@ struct Slice {
 };
 
 /// Writes some partitions into a file that others are writing too, and waits for the disk.
-Slice write_slice(const Table& table, const TableArray& array, Range partitions,
-                  const std::filesystem::path& file, uint64_t offset);
+WrittenPart write_slice(const Table& table, const TableArray& array, Range partitions,
+                        const std::filesystem::path& file, uint64_t offset);
 
 /// A table whose partitions several processes hold. Thread-safe.
 class SplitTable {
@@ -51,8 +51,8 @@ class SplitTable {
   [[nodiscard]] virtual PartitionCounts sizes() = 0;
 
   /// Has them all write their slices at once, of an array that starts at `offset`.
-  virtual std::vector<Slice> write(const TableArray& array, const std::filesystem::path& file,
-                                   uint64_t offset) = 0;
+  virtual std::vector<WrittenPart> write(const TableArray& array, const std::filesystem::path& file,
+                                         uint64_t offset) = 0;
 };
 
 struct WholeTable {

@@ -10,8 +10,6 @@
 namespace fitmill::jobs {
 namespace {
 
-constexpr std::string_view kLineEnds = "\r\n";
-
 // A group such as (\S+) also takes in what is round a number, as in `1.5,` and `tensor(0.9)`.
 std::optional<double> number_in(std::string_view group) {
   static const RE2 kWrapped(

@@ -8,6 +8,9 @@
 
 namespace fitmill::jobs {
 
+/// Progress bars end their lines with a carriage return.
+inline constexpr std::string_view kLineEnds = "\r\n";
+
 /// Finds the values of metrics in a job's output, in time that is linear in its length.
 class MetricFinder {
  public:

@@ -97,7 +97,7 @@ std::shared_ptr<const TextFormat> detect_format(const FileInfo& file, const Data
     return std::make_shared<LibsvmFormat>(options.first_label("label"), body, names_fields);
   }
 
-  const Head table = split_head(file.path, text, body, options);
+  const TextHead table = split_head(file.path, text, body, options);
   const Schema schema = name_columns(file.path, table, options, known, body);
   // Without labels, a row of empty cells is one to score. With them, it is a spreadsheet's gap.
   const bool has_labels =

@@ -22,9 +22,9 @@ std::string candidate_delimiters(const std::string& setting) {
 }
 
 // Stops at a row that cannot be split, which the parser will report when it gets there.
-Head split_with(std::string_view text, const Body& start, const Dialect& dialect) {
-  Head head{dialect};
-  Head::Row row{.next_offset = start.offset, .next_line = start.line};
+TextHead split_with(std::string_view text, const Body& start, const Dialect& dialect) {
+  TextHead head{dialect};
+  TextHead::Row row{.next_offset = start.offset, .next_line = start.line};
   TextTable table;
   std::map<size_t, size_t, std::greater<>> widths;
   while (head.rows.size() < kHeadRows) {
@@ -54,18 +54,18 @@ Head split_with(std::string_view text, const Body& start, const Dialect& dialect
   return head;
 }
 
-size_t regular_rows(const Head& head) {
+size_t regular_rows(const TextHead& head) {
   if (head.width < 2) return 0;
   return std::ranges::count(head.rows, head.width,
                             [](const auto& row) { return row.cells.size(); });
 }
 
 // `1.234` is a thousand and more in a file that also has `5,6`.
-void refuse_mixed_marks(const std::string& path, const Head& head) {
+void refuse_mixed_marks(const std::string& path, const TextHead& head) {
   static const std::regex with_comma(R"([-+]?[\d.]*\d,\d+)");
   static const std::regex grouped(R"([-+]?[1-9]\d{0,2}\.\d{3})");
   const auto find = [&](const std::regex& pattern, char mark) {
-    for (const Head::Row& row : head.rows) {
+    for (const TextHead::Row& row : head.rows) {
       for (const std::string& cell : row.cells) {
         if (cell.size() < 32 && cell.contains(mark) && std::regex_match(cell, pattern)) {
           return std::optional(std::pair(row.line, cell));
@@ -84,14 +84,14 @@ void refuse_mixed_marks(const std::string& path, const Head& head) {
 
 }  // namespace
 
-Head split_head(const std::string& path, std::string_view text, const Body& start,
-                const DataOptions& options) {
-  Head best;
+TextHead split_head(const std::string& path, std::string_view text, const Body& start,
+                    const DataOptions& options) {
+  TextHead best;
   for (const char delimiter : candidate_delimiters(options.delimiter)) {
     if (options.delimiter == "auto" && delimiter != ',' && !text.contains(delimiter)) {
       continue;
     }
-    Head head = split_with(text, start, {delimiter, start.newline, options.quotes});
+    TextHead head = split_with(text, start, {delimiter, start.newline, options.quotes});
     const bool is_plain_default = regular_rows(best) == 0 && delimiter == ',';
     if (best.rows.empty() || is_plain_default || regular_rows(head) > regular_rows(best)) {
       best = std::move(head);

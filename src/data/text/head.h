@@ -9,7 +9,7 @@
 namespace fitmill {
 
 /// The first rows of a delimited file.
-struct Head {
+struct TextHead {
   struct Row {
     std::vector<std::string> cells;
     uint64_t line = 0;
@@ -26,7 +26,7 @@ struct Head {
 };
 
 /// Splits `text`, which starts at `start` in the file, in the dialect that fits it best.
-Head split_head(const std::string& path, std::string_view text, const Body& start,
-                const DataOptions& options);
+TextHead split_head(const std::string& path, std::string_view text, const Body& start,
+                    const DataOptions& options);
 
 }  // namespace fitmill

@@ -10,7 +10,7 @@ namespace fitmill {
 namespace {
 
 using Cells = std::vector<std::string>;
-using Rows = std::span<const Head::Row>;
+using Rows = std::span<const TextHead::Row>;
 
 bool is_number(const std::string& cell) { return parse<double>(cell).has_value(); }
 
@@ -31,7 +31,7 @@ template <class Test>
 bool any_column(Rows rows, const Test& test) {
   for (size_t column = 0; column < rows[0].cells.size(); ++column) {
     Cells below;
-    for (const Head::Row& row : rows.subspan(1)) {
+    for (const TextHead::Row& row : rows.subspan(1)) {
       if (row.cells.size() == rows[0].cells.size()) below.push_back(row.cells[column]);
     }
     if (test(rows[0].cells[column], below)) return true;
@@ -113,7 +113,7 @@ Cells inherit_names(const Location& where, Rows rows, size_t width, const DataOp
     // If classes are still where they were, or one to the left, another column has gone.
     const Labels& labels = known.targets.labels[0];
     const auto holds_labels = [&](size_t column) {
-      const auto fits = [&](const Head::Row& row) {
+      const auto fits = [&](const TextHead::Row& row) {
         return row.cells.size() != width || labels.match(row.cells[column]);
       };
       return column < width && labels.task != Task::kRegression && std::ranges::all_of(rows, fits);
@@ -133,7 +133,7 @@ Cells inherit_names(const Location& where, Rows rows, size_t width, const DataOp
 
 }  // namespace
 
-Schema name_columns(const std::string& path, const Head& head, const DataOptions& options,
+Schema name_columns(const std::string& path, const TextHead& head, const DataOptions& options,
                     const Encoding* known, Body& body) {
   Rows rows = head.rows;
   const auto skip_to = [&](size_t first) {
@@ -143,7 +143,7 @@ Schema name_columns(const std::string& path, const Head& head, const DataOptions
     rows = rows.subspan(first);
   };
   const auto count_leading = [&](const auto& test) -> size_t {
-    const auto first = std::ranges::find_if_not(rows, test, &Head::Row::cells);
+    const auto first = std::ranges::find_if_not(rows, test, &TextHead::Row::cells);
     return first == rows.end() ? 0 : first - rows.begin();
   };
 

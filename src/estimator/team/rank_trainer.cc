@@ -135,8 +135,8 @@ PartitionCounts RankTrainer::sizes() {
   return sizes_;
 }
 
-std::vector<Slice> RankTrainer::write(const TableArray& array, const std::filesystem::path& file,
-                                      uint64_t offset) {
+std::vector<WrittenPart> RankTrainer::write(const TableArray& array,
+                                            const std::filesystem::path& file, uint64_t offset) {
   Packer arguments;
   arguments.add(array.name)
       .add_one(array.kind)
@@ -151,16 +151,16 @@ std::vector<Slice> RankTrainer::write(const TableArray& array, const std::filesy
   return write_together(own);
 }
 
-std::vector<Slice> RankTrainer::write_together(Unpacker& arguments) {
+std::vector<WrittenPart> RankTrainer::write_together(Unpacker& arguments) {
   const TableArray array{std::string(arguments.text()), arguments.one<TableArray::Kind>(),
                          arguments.one<Range>()};
   const std::filesystem::path file = arguments.text();
   auto offset = arguments.one<uint64_t>();
   offset += array.bytes_before(partitions_.begin, network_.table, arguments.one<PartitionCounts>());
-  const Slice own = write_slice(network_.table, array, partitions_, file, offset);
-  std::vector<Slice> slices;
+  const WrittenPart own = write_slice(network_.table, array, partitions_, file, offset);
+  std::vector<WrittenPart> slices;
   for (const std::string& reply : team_.gather(Packer().add_one(own).take()))
-    slices.push_back(Unpacker(reply).one<Slice>());
+    slices.push_back(Unpacker(reply).one<WrittenPart>());
   return slices;
 }
 

@@ -32,9 +32,9 @@ class RankTrainer final : public TeamTrainer, private SplitTable {
   void lend_until_all_are_done();
 
   PartitionCounts sizes() override;
-  std::vector<Slice> write(const TableArray& array, const std::filesystem::path& file,
-                           uint64_t offset) override;
-  std::vector<Slice> write_together(distribute::Unpacker& arguments);
+  std::vector<WrittenPart> write(const TableArray& array, const std::filesystem::path& file,
+                                 uint64_t offset) override;
+  std::vector<WrittenPart> write_together(distribute::Unpacker& arguments);
   void gather_state();
 
   RankSteps steps_;

@@ -11,9 +11,6 @@
 namespace fitmill::jobs {
 namespace {
 
-// Progress bars end their lines with a carriage return.
-constexpr std::string_view kLineEnds = "\r\n";
-
 constexpr size_t kLongestLine = size_t{64} << 10;
 constexpr size_t kTailBytes = size_t{4} << 10;
 constexpr size_t kTailLines = 20;

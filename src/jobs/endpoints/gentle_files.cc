@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t kPiece = size_t{256} << 10;
 
-void pause() { std::this_thread::sleep_for(std::chrono::microseconds(200)); }
+void give_way() { std::this_thread::sleep_for(std::chrono::microseconds(200)); }
 
 }  // namespace
 
@@ -27,7 +27,7 @@ void copy_gently(const fs::path& source, const fs::path& target) {
   const Descriptor to(target, O_WRONLY | O_CREAT | O_EXCL);
   if (ioctl(to.number(), FICLONE, from.number()) == 0) return;
   while (checked(sendfile(to.number(), from.number(), nullptr, kPiece), "copy", source) > 0)
-    pause();
+    give_way();
 }
 
 void remove_gently(const fs::path& folder) {
@@ -35,7 +35,7 @@ void remove_gently(const fs::path& folder) {
     if (entry.is_symlink() || !entry.is_regular_file() || entry.hard_link_count() > 1) continue;
     for (uint64_t size = entry.file_size();
          size > 4 * kPiece && truncate(entry.path().c_str(), size) == 0; size -= 4 * kPiece)
-      pause();
+      give_way();
   }
   remove_tree(folder);
 }
