@@ -31,7 +31,8 @@ def mpirun(ranks: int, transport: str = "sm") -> list[str]:
 
 
 def train(folder: Path, model: str, log: ClickLog, launcher: Sequence[str], *flags: str) -> Any:  # noqa: ANN401
-    command = [*launcher, fitmill.program("fitmill"), "train", cached(log.path()), "--json"]
+    command = [*launcher, str(fitmill.program("fitmill")), "train", str(cached(log.path()))]
+    command.append("--json")
     command += [f"--config={BENCH}/workloads/{model}.yaml", f"--model-dir={folder}/model", *flags]
     command += ["--distribution=mpi"] if launcher else []
     return json.loads(run(command, LOOPBACK | {"FITMILL_HOME": str(folder)}).stdout)
@@ -45,7 +46,7 @@ def speed(model: str, launcher: Sequence[str]) -> float:
 
 
 def peer_speed(model: str) -> float:
-    command = [sys.executable, "-m", "peers.gloo_peer", model, PEER_LOG.path()]
+    command = [sys.executable, "-m", "peers.gloo_peer", model, str(PEER_LOG.path())]
     result = run(command, LOOPBACK).json("rows", "seconds")
     return float(result["rows"] / result["seconds"])
 

@@ -50,7 +50,8 @@ def main() -> None:
     with ThreadPoolExecutor() as pool:
         list(pool.map(ClickLog.path, {TEST, tiny, log}))
         note("filling torch.compile's cache")
-        list(pool.map(lambda run: measure_peer(*run, tiny), product(STYLES, MODELS, PRECISIONS)))
+        runs = product(STYLES, MODELS, PRECISIONS, [tiny])
+        list(pool.map(lambda arguments: measure_peer(*arguments), runs))
 
     rows = []
     for model in MODELS:

@@ -74,8 +74,10 @@ def compiled_loss(tower: nn.Module, bf16: bool) -> Callable[[Tensor, Tensor, Ten
 def usual_step(tower: nn.Module, table: Tensor, bf16: bool) -> Step:
     """As PyTorch's manual has it: a sparse embedding and optim.Adagrad, and a compiled tower."""
     loss = compiled_loss(tower, bf16)
-    groups = [{"params": [table.requires_grad_()]}, {"params": tower.parameters()}]
-    optimizer = torch.optim.Adagrad(groups, LEARNING_RATE, eps=EPSILON)
+    groups = [[table.requires_grad_()], list(tower.parameters())]
+    optimizer = torch.optim.Adagrad(
+        [{"params": group} for group in groups], LEARNING_RATE, eps=EPSILON
+    )
 
     def step(batch: Batch) -> None:
         labels, counts, ids = batch

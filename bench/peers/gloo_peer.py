@@ -13,6 +13,7 @@ import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
+from torch.multiprocessing.spawn import start_processes
 
 from peers import clicks, common
 from peers.torch_loop import DenseAdagrad
@@ -69,7 +70,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(train, (args.model, args.data, folder), RANKS)
+        start_processes(train, (args.model, args.data, folder), RANKS)
 
 
 if __name__ == "__main__":

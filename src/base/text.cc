@@ -16,7 +16,7 @@ char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + '
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> costs(b.size() + 1);
-  std::iota(costs.begin(), costs.end(), 0);
+  std::ranges::iota(costs, 0);
   for (const char letter : a) {
     size_t diagonal = costs[0]++;
     for (size_t i = 1; i <= b.size(); ++i) {

@@ -53,7 +53,7 @@ uint64_t evict(const fs::path& folder, uint64_t limit) {
   uint64_t total = 0;
   std::error_code gone;
   for (const auto& entry : fs::directory_iterator(folder)) {
-    if (entry.path().filename().string().find(".fitmill-rows-") == std::string::npos) continue;
+    if (!entry.path().filename().string().contains(".fitmill-rows-")) continue;
     const uint64_t size = entry.file_size(gone);
     if (gone) continue;
     // A draft that nobody has locked was left by a run that was killed.

@@ -66,7 +66,7 @@ void Stepper::step(const Parcel& parcel, const at::Tensor& sent) {
   if (!known->second) {
     // A layout's own starts are as those of any batch that can be replayed.
     const Pass::Hints lasting{layout_.field_starts.data(), hints.noise_seed};
-    known->second = device_.capture([=, this] { run(shape, lasting); });
+    known->second = device_.capture([=, this] { (void)run(shape, lasting); });
   }
   known->second();
 }

@@ -29,7 +29,7 @@ class Stepper {
   static constexpr size_t kMostGraphs = 16;
 
   /// Returns whether the same work would suit another batch of the shape.
-  bool run(const Shape& shape, Pass::Hints hints) const;
+  [[nodiscard]] bool run(const Shape& shape, Pass::Hints hints) const;
   [[nodiscard]] at::Tensor find_loss(const Packed& batch, const at::Tensor& logits) const;
   void update_parameters(const Packed& batch, std::span<const at::Tensor> gradients) const;
 

@@ -45,6 +45,7 @@ void ServerLink::beat() {
   const double seconds = kBeatSeconds + std::min(clock.seconds(), kBriefSeconds);
   for (size_t server = 0; server < replies.size(); ++server) {
     const Reply& reply = replies[server];
+    silences_[server] += seconds;
     if (reply.status == Reply::Status::kOk &&
         reply.bytes.size() == Packer().add_one(Pulse()).take().size()) {
       const auto pulse = Unpacker(reply.bytes).one<Pulse>();
@@ -55,7 +56,7 @@ void ServerLink::beat() {
     } else if (reply.status != Reply::Status::kUnreachable) {
       note_failure(reply, server);
     } else if (const double limit = has_answered_[server] ? patience_.later : patience_.at_start;
-               (silences_[server] += seconds) > limit) {
+               silences_[server] > limit) {
       note_failure(fmt::format("{} has heard nothing from {} for {:g} s: {}",
                                cluster_.name_of_rank(rank()), cluster_.name_of_server(server),
                                limit,

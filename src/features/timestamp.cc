@@ -15,7 +15,7 @@ struct Cursor {
   bool has_failed = false;
 
   bool skip(std::string_view any_of) {
-    if (rest.empty() || any_of.find(rest.front()) == std::string_view::npos) return false;
+    if (rest.empty() || !any_of.contains(rest.front())) return false;
     rest.remove_prefix(1);
     return true;
   }

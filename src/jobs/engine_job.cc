@@ -20,7 +20,7 @@ const char* setting_of_channel(const std::string& name) {
 }
 
 void choose_distribution(JobSpec& spec) {
-  if (spec.distribution == "auto")
+  if (spec.distribution == "auto" && spec.instances > 1)
     spec.distribution = as_variable(spec.settings.value(kDistributionKey, nlohmann::json("auto")));
   if (spec.distribution == "auto" && spec.instances > 1)
     spec.distribution = backend_named(spec.backend).shares_files() ? "mpi" : "parameter-server";

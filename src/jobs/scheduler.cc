@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 nlohmann::json read_json(const fs::path& path) {
-  nlohmann::json value = nlohmann::json::parse(std::ifstream(path), nullptr, false);
+  const nlohmann::json value = nlohmann::json::parse(std::ifstream(path), nullptr, false);
   return value.is_discarded() ? nlohmann::json() : value;
 }
 

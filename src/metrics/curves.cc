@@ -30,7 +30,7 @@ void trace_thresholds(const Outcomes& outcomes, Curves& curves) {
 
 std::vector<Point> trace_calibration(const Outcomes& outcomes) {
   std::vector<size_t> rows(outcomes.scores.size());
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   std::ranges::stable_sort(rows, {}, [&](size_t row) { return outcomes.scores[row]; });
   const size_t bins = std::clamp<size_t>(rows.size() / kFewestRowsInABin, 1, kMostBins);
   std::vector<Point> points;

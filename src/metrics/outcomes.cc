@@ -26,7 +26,7 @@ double surprise(double share) { return share > 0 ? -share * std::log(share) : 0;
 // The mean AUC of the groups that have both classes, each counting by the weight of its rows.
 double grouped_auc(const Outcomes& outcomes) {
   std::vector<size_t> rows(outcomes.scores.size());
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   std::ranges::stable_sort(rows, {}, [&](size_t row) { return outcomes.groups[row]; });
   double sum = 0;
   double total = 0;

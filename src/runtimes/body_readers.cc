@@ -37,7 +37,7 @@ Dialect dialect_of(std::string_view body, const Signature& signature) {
   const std::string_view first = body.substr(0, body.find(newline));
   for (const Dialect other :
        {Dialect{'\t', newline}, Dialect{';', newline, true, DecimalMark::kEither}}) {
-    if (first.find(other.delimiter) == std::string_view::npos || first.contains(',')) continue;
+    if (!first.contains(other.delimiter) || first.contains(',')) continue;
     TextTable cells;
     other.split(first, cells);
     if (cells.cell_count() > 1 && !as_header(cells, signature).empty()) return other;

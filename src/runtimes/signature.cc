@@ -23,7 +23,7 @@ Signature::Signature(Kind kind, std::vector<TensorSpec> inputs, std::vector<Tens
   for (size_t i = 0; i < inputs_.size(); ++i) exact_.emplace(inputs_[i].name, i);
   if (!orders_.empty()) return;
   std::vector<size_t>& order = orders_.emplace_back(inputs_.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
 }
 
 }  // namespace fitmill

@@ -67,6 +67,7 @@ std::shared_ptr<Version> Service::current() const {
   return current_;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): this is not the swap of two objects.
 void Service::swap(uint64_t number, LoadedModel model) {
   auto version = std::make_shared<Version>(number, std::move(model), options_);
   {

@@ -39,14 +39,14 @@ TEST(ClusterTest, AServerAtALoopbackAddressListensOnlyThere) {
 }
 
 TEST(ClusterTest, MistakesAreNamed) {
-  for (const auto& [text, message] : std::map<std::string, std::string>{
+  for (const auto& example : std::map<std::string, std::string>{
            {"[1", "TF_CONFIG: this does not describe a cluster"},
            {R"({"cluster": {"boss": ["a:1"]}})", "no role 'boss'"},
            {R"({"cluster": {"ps": ["unix:/a:1"]}})", "expected HOST:PORT"},
            {R"({"cluster": {"worker": ["a:1", "b:1"]}})", "1 to 64 of `ps`"},
            {R"({"cluster": {"chief": ["a:1"], "ps": ["b:1"]}, "task": {"type": "ps", "index": 1}})",
             "has no ps 1"}})
-    EXPECT_THAT(error_of([&] { read(text); }), HasSubstr(message));
+    EXPECT_THAT(error_of([&] { read(example.first); }), HasSubstr(example.second));
 }
 
 TEST(ClusterTest, AnyTextIsReadOrRefused) {

@@ -43,7 +43,7 @@ class Infeed {
  private:
   [[nodiscard]] Range rows_of(size_t step) const;
   void plan_epoch(uint64_t epoch);
-  void deal_window(Range steps);
+  void deal_window(Range window);
   [[nodiscard]] std::vector<size_t> own_chunks(Range rows, size_t first, size_t count) const;
   void read_window(Range rows);
   void shuffle_window(uint64_t seed);

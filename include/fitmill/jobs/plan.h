@@ -56,6 +56,10 @@ struct Plan : JobRecord {
 
   /// Whether this is the agent that speaks for the job.
   [[nodiscard]] bool leads() const { return !station || station->host == 0; }
+  /// Whether this agent looks after the job's folder, or a copy of it.
+  [[nodiscard]] bool tends_folder() const {
+    return !station || station->host == 0 || !station->shares_files;
+  }
 };
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, spec, id, submitted, folder, output_dir,

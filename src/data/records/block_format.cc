@@ -74,7 +74,7 @@ std::vector<Chunk> BlockFormat::split(const FileInfo& /*info*/, const Chunk& chu
 
 std::string BlockFormat::text_of(const FileInfo& info, const Chunk& row) const {
   std::vector<size_t> all(ids_.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   ChunkScratch scratch;
   RawRows cells;
   read(info, row, all, scratch, cells);

@@ -36,7 +36,7 @@ TextHead split_with(std::string_view text, const Body& start, const Dialect& dia
            row.next_line,
            row.next_offset + size,
            row.next_line + std::ranges::count(line, dialect.newline)};
-    if (trim(line).empty() && line.find(dialect.delimiter) == std::string_view::npos) continue;
+    if (trim(line).empty() && !line.contains(dialect.delimiter)) continue;
     table.clear();
     try {
       row.cells.resize(std::min(dialect.split(line, table), kMostColumns + 1));

@@ -116,7 +116,7 @@ void LibsvmFormat::parse(const std::string& path, const Chunk& chunk, ChunkText&
   for_each_row(text.raw.text(), [&](std::string_view row, size_t lines_above) {
     std::string_view words = without_comment(row);
     std::string_view after_label = words;
-    const bool has_label = take_word(after_label).find(':') == std::string_view::npos;
+    const bool has_label = !take_word(after_label).contains(':');
     text.cells.add(has_label ? take_word(words) : "");
     std::string_view query;
     ends.resize(words.size() + 1);

@@ -60,7 +60,7 @@ void WorkerTrainer::start_together() {
     Packer dense;
     for (const std::span<float> values : dense_updater_.values_of(blocks_of(server)))
       dense.add(values);
-    link_.call(server, Call::kPutDense, std::move(dense));
+    link_.call(server, Call::kPutDense, dense);
   }
   share_chiefs_weights();
 }

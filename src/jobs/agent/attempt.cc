@@ -180,7 +180,7 @@ class Attempt {
 
   bool train() {
     reporter_.enter(State::kRunning, "training");
-    if (mirrors_checkpoints(plan_) && (plan_.leads() || !plan_.station->shares_files)) {
+    if (mirrors_checkpoints(plan_) && plan_.tends_folder()) {
       supervisor_.start("the upload of checkpoints", Duty::kServer, false,
                         {.environment = inherited_environment(plan_)},
                         [&] { keep_uploading_checkpoints(plan_); });

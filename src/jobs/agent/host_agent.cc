@@ -64,9 +64,8 @@ class HostAgent {
   [[nodiscard]] size_t hosts() const { return plan_.spec.instances; }
 
   Outcome attempt() try {
-    const Outcome outcome = plan_.leads() || !station_.shares_files
-                                ? prepare(plan_, reporter_, interruptions_)
-                                : Outcome::kSucceeded;
+    const Outcome outcome =
+        plan_.tends_folder() ? prepare(plan_, reporter_, interruptions_) : Outcome::kSucceeded;
     return outcome == Outcome::kSucceeded ? run_attempt(plan_, reporter_, interruptions_, &board_)
                                           : outcome;
   } catch (const std::exception& error) {

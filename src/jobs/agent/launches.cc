@@ -125,9 +125,9 @@ std::vector<Launch> with_servers(const Plan& plan, std::vector<Launch> launches,
     const char* const script_type = i == 0 ? "master" : "worker";
     const char* const type = i < hosts ? script_type : "ps";
     tasks.push_back({{"type", type}, {"index", cluster[type].size()}});
-    const auto& [address, ports] = posts[i % hosts];
+    const auto& [address, ports] = posts[launches[i].host];
     cluster[type].push_back(fmt::format(
-        "{}:{}", !address.contains(':') ? address : "[" + address + "]", ports[i / hosts]));
+        "{}:{}", address.contains(':') ? "[" + address + "]" : address, ports[i < hosts ? 0 : 1]));
   }
   for (size_t i = 0; i < launches.size(); ++i)
     launches[i].variables["TF_CONFIG"] =

@@ -13,8 +13,8 @@ struct Kubectl {
   /// With the present context, and the spec's namespace or else the context's.
   static Kubectl for_spec(const JobSpec& spec);
 
-  std::string run(std::vector<std::string> arguments,
-                  std::string_view input = {}) const;  // NOLINT(*-nodiscard)
+  // NOLINTNEXTLINE(*-nodiscard)
+  std::string run(std::vector<std::string> arguments, std::string_view input = {}) const;
   [[nodiscard]] nlohmann::json get(std::vector<std::string> arguments,
                                    std::string_view input = {}) const;
 

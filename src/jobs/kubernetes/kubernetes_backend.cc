@@ -124,7 +124,7 @@ JobStatus look(const JobRecord& job, const Kubectl& kubectl, json& cursors) {
     fs::remove(folder.path() / "status.json");
     download(said, folder.path());
   }
-  const JobStatus last = folder.read_status().value_or(JobStatus());
+  JobStatus last = folder.read_status().value_or(JobStatus());
   try {
     kubectl.append_logs(job, sight.started_pods, cursors);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a pod's log goes with its node.
@@ -150,7 +150,7 @@ class KubernetesBackend final : public Backend {
   [[nodiscard]] bool shares_files() const override { return false; }
 
   void complete(Plan& plan) const override {
-    JobSpec& spec = plan.spec;
+    const JobSpec& spec = plan.spec;
     if (spec.distribution == "mpi") {
       throw Error(
           "MPI on Kubernetes needs an operator, such as Kubeflow's MPI Operator, and Fitmill "
@@ -178,13 +178,13 @@ class KubernetesBackend final : public Backend {
       kubectl.run({"create", "--filename=-"},
                   owned_objects(plan, job.at("metadata").at("uid"), json(plan).dump()).dump());
       write_receipt(plan, kubectl);
-    } catch (const Error& error) {
+    } catch (const Error&) {
       clear_exchange(plan);
       try {
         remove_job(kubectl, plan);
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error says why.
       }
-      throw error;  // NOLINT(misc-throw-by-value-catch-by-reference)
+      throw;
     }
   }
 

@@ -91,7 +91,7 @@ nlohmann::json ask_slurm(const std::string& id) try {
 
 JobStatus status_after(const JobRecord& job, const std::string& state,
                        const std::optional<JobStatus>& said) {
-  const JobStatus last = said.value_or(JobStatus());
+  JobStatus last = said.value_or(JobStatus());
   // An agent takes Slurm's SIGTERM for a failure, since it cannot tell why that came.
   if (is_final(last.state) && (last.state != State::kFailed || state == "FAILED" || state.empty()))
     return last;

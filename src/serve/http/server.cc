@@ -121,6 +121,7 @@ Server::~Server() { parts_->shut_down(); }
 
 uint16_t Server::port() const { return parts_->port; }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): this is not the swap of two objects.
 void Server::swap(uint64_t version, LoadedModel model) {
   parts_->service.swap(version, std::move(model));
 }

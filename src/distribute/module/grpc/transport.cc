@@ -38,7 +38,7 @@ std::string bytes_in(const grpc::ByteBuffer& buffer) {
 }
 
 // Its time does not tell how much of a guess is right.
-bool is_same_secret(grpc::string_ref given, const std::string& secret) {
+bool is_same_secret(const grpc::string_ref& given, const std::string& secret) {
   if (given.size() != secret.size()) return false;
   int difference = 0;
   for (size_t i = 0; i < secret.size(); ++i) difference |= given.data()[i] ^ secret[i];

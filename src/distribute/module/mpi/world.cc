@@ -262,5 +262,5 @@ std::unique_ptr<Team> join(Patience patience) { return std::make_unique<World>(p
 
 const void* fitmill_module() {
   static constexpr fitmill::distribute::JoinMpi kJoin = fitmill::distribute::join;
-  return &kJoin;
+  return static_cast<const void*>(&kJoin);
 }
