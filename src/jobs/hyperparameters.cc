@@ -1,6 +1,7 @@
 #include "jobs/hyperparameters.h"
 
 #include <fmt/ranges.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -83,6 +84,15 @@ json value_of_text(const std::string& text) try {
   return value.is_string() || is_huge ? json(text) : value;
 } catch (const std::exception&) {
   return text;
+}
+
+json value_of_yaml_text(const std::string& text) {
+  if (text == "True" || text == "TRUE") return true;
+  if (text == "False" || text == "FALSE") return false;
+  static const RE2 kLooseNumber(R"([-+]?(\.\d+|\d+\.\d*)([eE][-+]?\d+)?)");
+  if (const auto number = parse<double>(text); number && RE2::FullMatch(text, kLooseNumber))
+    return *number;
+  return value_of_text(text);
 }
 
 Hyperparameters::Hyperparameters(const JobSpec& spec, const std::string& model_dir) {

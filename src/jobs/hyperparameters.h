@@ -17,6 +17,9 @@ std::string as_variable(const nlohmann::json& value);
 /// What `text` spells in JSON, unless that is a string or would lose digits. Else the text itself.
 nlohmann::json value_of_text(const std::string& text);
 
+/// The same for a scalar without quotes, which has the type that YAML 1.2 gives it.
+nlohmann::json value_of_yaml_text(const std::string& text);
+
 /// A job's hyperparameters in each form that a script may read them in.
 struct Hyperparameters {
   /// `model_dir` is one more, unless it is empty or the spec has one of that name.

@@ -1,5 +1,3 @@
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "base/yaml.h"
@@ -18,16 +16,6 @@ using Visitor = std::function<void(const std::string& key, const YAML::Node& val
 // Keys that belong to the engine here, and did to SageMaker's framework mode.
 constexpr std::array kEngineKeys{
     "training_steps", "evaluation_steps", "checkpoint_path", "train", "model", "data", "optimizer"};
-
-// A scalar without quotes has the type that YAML 1.2 gives it.
-json plain_value(const std::string& text) {
-  if (text == "True" || text == "TRUE") return true;
-  if (text == "False" || text == "FALSE") return false;
-  static const RE2 kLooseNumber(R"([-+]?(\.\d+|\d+\.\d*)([eE][-+]?\d+)?)");
-  if (const auto number = parse<double>(text); number && RE2::FullMatch(text, kLooseNumber))
-    return *number;
-  return value_of_text(text);
-}
 
 class SpecReader {
  public:
@@ -81,7 +69,7 @@ class SpecReader {
     if (node.IsNull()) return nullptr;
     if (node.IsScalar())
       return node.Tag() == "!" || node.Tag().ends_with(":str") ? json(text_of(node))
-                                                               : plain_value(text_of(node));
+                                                               : value_of_yaml_text(text_of(node));
     json value = node.IsMap() ? json::object() : json::array();
     if (node.IsMap()) {
       for_each(node,

@@ -317,7 +317,8 @@ def test_the_engine_trains_the_same_model_as_a_job(jobs, fitmill, model):
         "--grace=0",
     ]
     assert jobs.run("job.yaml", *flags, status=1)["model_data"] == ""
-    assert "one instance" in fitmill.error("train", "clicks.csv", "--instances=2")
+    flags = ["--instances=2", "--distribution=torch"]
+    assert "`mpi` or `parameter-server`" in fitmill.error("train", "clicks.csv", *flags)
 
 
 def test_an_engine_job_that_is_killed_resumes_from_its_checkpoint(jobs, fitmill, clicks):

@@ -134,5 +134,9 @@ def test_what_pods_cannot_do_is_refused(inside, jobs, fitmill):
         "--input=train.sh": "the input 'training' must be in an object store",
     }.items():
         assert message in jobs.refusal(script, *IN_PODS, flag)
+    write("own.yaml", "spec:\n  hostPID: False\n  nodeSelector: {size: '2'}")
+    plan = fitmill.json("job", "submit", script, *IN_PODS, "--pod-template=own.yaml", "--dry-run")
+    pod = plan["job"]["spec"]["template"]["spec"]
+    assert (pod["hostPID"], pod["nodeSelector"]) == (False, {"size": "2"})
     assert "not found" in jobs("submit", script, *IN_PODS, "--namespace=absent", status=1).stderr
     assert fitmill.json("job", "list") == []

@@ -26,7 +26,7 @@ json json_of(const YAML::Node& node, size_t depth, size_t& budget) {
   if (depth > 32 || budget-- == 0) throw Error("this is too large, or nested too deep");
   if (node.IsNull()) return nullptr;
   if (node.IsScalar())
-    return node.Tag() == "!" ? json(node.Scalar()) : value_of_text(node.Scalar());
+    return node.Tag() == "!" ? json(node.Scalar()) : value_of_yaml_text(node.Scalar());
   json value = node.IsMap() ? json::object() : json::array();
   for (const auto& item : node) {
     node.IsMap() ? (void)(value[item.first.Scalar()] = json_of(item.second, depth + 1, budget))
