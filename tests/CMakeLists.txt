@@ -25,7 +25,8 @@ gtest_discover_tests(fitmill-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
 if(FITMILL_ENGINE)
   add_test(NAME RanksTest
     COMMAND ${MPIRUN_PROGRAM} --allow-run-as-root --host localhost:3 -n 3 --bind-to none
-            --mca pml ob1 --mca btl self,sm $<TARGET_FILE:fitmill-tests> --gtest_filter=RanksTest.*)
-  # Open MPI frees little when it ends.
+            --mca pml ob1 --mca btl self,sm --mca patcher ^overwrite
+            $<TARGET_FILE:fitmill-tests> --gtest_filter=RanksTest.*)
+  # Open MPI frees little when it ends, and its patcher breaks ASan's own mmap.
   set_tests_properties(RanksTest PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 endif()
