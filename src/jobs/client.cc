@@ -9,8 +9,10 @@
 #include "jobs/output_dir.h"
 #include "jobs/paths.h"
 #include "jobs/planning.h"
+#include "jobs/scheduler.h"
 #include "jobs/secrets.h"
 #include "jobs/snapshot.h"
+#include "jobs/spec_check.h"
 #include "jobs/store.h"
 
 namespace fitmill::jobs {
@@ -126,6 +128,35 @@ Job Client::attach(const std::string& name) const {
   throw Error("there is no job named {}", quote(name))
       .with_hint("{}",
                  close ? fmt::format("did you mean {}?", *close) : "`fitmill job list` lists them");
+}
+
+Job Client::adopt(const std::string& name, const JobSpec& where) const {
+  const Backend& backend = backend_named(where.backend);
+  if (!backend.is_cloud() || Store::open(home_).find(name)) return attach(name);
+  check_name(name, "a job");
+  const std::optional<FoundJob> found = backend.find(name, where);
+  if (!found) {
+    throw Error("there is no job named {} here or on {}", quote(name), where.backend)
+        .with_hint("check the name, the region and the account or project");
+  }
+  const JobRecord record{.spec = found->spec,
+                         .id = new_id(),
+                         .submitted = found->submitted,
+                         .folder = JobFolder(home_, name).path(),
+                         .output_dir = choose_output_dir(found->spec, home_)};
+  const Store store = Store::create(home_);
+  try {
+    store.add(record, [&] {
+      remove_tree(record.folder);
+      make_folder(record.folder);
+      write_quickly(JobFolder(record).log(), "");
+      write_receipt(record, found->receipt);
+    });
+  } catch (const Error&) {
+    // Another process may have adopted it meanwhile.
+    if (!store.find(name)) throw;
+  }
+  return attach(name);
 }
 
 std::vector<JobSummary> Client::list() const {

@@ -33,8 +33,8 @@ std::string beside_python(const JobSpec& spec, const std::string& search_path) {
 void anchor_paths(JobSpec& spec, const fs::path& base) {
   if (spec.runs_engine() && spec.source_dir.empty() && !spec.settings.empty())
     spec.source_dir = ".";
-  for (std::string* const path :
-       {&spec.source_dir, &spec.output, &spec.checkpoint_dir, &spec.pod_template})
+  for (std::string* const path : {&spec.source_dir, &spec.output, &spec.checkpoint_dir,
+                                  &spec.pod_template, &spec.vertex_config})
     anchor(*path, base);
   for (std::string& dependency : spec.dependencies) anchor(dependency, base);
   for (auto& [name, channel] : spec.inputs) anchor(channel.uri, base);

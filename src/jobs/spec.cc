@@ -48,14 +48,17 @@ Settings JobSpec::fields() {
   keys.add("grace", grace, "Seconds between SIGTERM and SIGKILL when the job is stopped.");
   keys.add("retries", retries, "How often to start again after a failure.").between(0, 100);
 
-  keys.add("backend", backend, "Where to run: `local`, `slurm` or `kubernetes`.");
+  keys.add("backend", backend,
+           "Where to run: `local`, `slurm`, `kubernetes`, `sagemaker` or `vertex`.");
   keys.add("isolation", isolation,
            "`auto` gives each host a private /opt/ml and host name where the system allows.")
       .one_of({"auto", "off"});
-  keys.add("instance_type", instance_type, "The kind of machine. Only recorded.");
-  keys.add("image", image, "The container image, for `kubernetes`.");
-  keys.add("role", role, "The cloud identity. Only recorded.");
-  keys.add("framework_version", framework_version, "Only recorded.");
+  keys.add("instance_type", instance_type,
+           "A cloud's kind of machine, such as `ml.m5.xlarge` or `n1-standard-8`.");
+  keys.add("image", image, "The container image, for `kubernetes` or a cloud.");
+  keys.add("role", role, "The IAM role on SageMaker, or the service account on Vertex AI.");
+  keys.add("framework_version", framework_version,
+           "With the framework, this chooses a cloud's image.");
 
   keys.add("cpus", cpus, "Cores for each host of a cluster. On Slurm, 0 takes whole nodes.")
       .between(0, 1e6);
@@ -68,6 +71,27 @@ Settings JobSpec::fields() {
   keys.add("namespace", space, "Kubernetes' namespace. By default, that of kubectl's context.");
   keys.add("pod_template", pod_template,
            "A YAML file with the `metadata` and `spec` that each pod starts from.");
+
+  keys.add("region", region,
+           "The cloud's region. By default, the one that its own tools are set to.");
+  keys.add("python_version", python_version, "Of a cloud's image, such as `py311` or `3.11`.");
+  keys.add("subnets", subnets, "SageMaker's VPC subnets.");
+  keys.add("security_groups", security_groups, "SageMaker's VPC security groups.");
+  keys.add("volume_size", volume_size, "GiB of disk for each host in a cloud. 0 is the default.")
+      .between(0, 65536);
+  keys.add("volume_kms_key", volume_kms_key, "The KMS key that encrypts a cloud host's disk.");
+  keys.add("output_kms_key", output_kms_key, "The KMS key that encrypts SageMaker's outputs.");
+  keys.add("tags", tags, "KEY=VALUE: SageMaker's tags, or Vertex AI's labels.");
+  keys.add("spot", spot, "Use a cloud's spare machines, which it may take back.");
+  keys.add("max_wait", max_wait,
+           "For SageMaker's spot: seconds of waiting and running in all. By default, twice the "
+           "time limit.");
+  keys.add("project", project, "The Google Cloud project. By default, gcloud's.");
+  keys.add(
+      "scale_tier", scale_tier,
+      "For Vertex AI: `basic`, `basic-gpu`, `basic-tpu`, `standard-1`, `premium-1` or `custom`.");
+  keys.add("vertex_config", vertex_config,
+           "A YAML or JSON file with the CustomJobSpec to start from.");
   return keys;
 }
 

@@ -2,12 +2,21 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "fitmill/jobs/plan.h"
 #include "fitmill/jobs/status.h"
 
 namespace fitmill::jobs {
+
+/// A job as its back end describes it.
+struct FoundJob {
+  JobSpec spec;
+  double submitted = 0;
+  /// What the back end would have kept, had the job been submitted from here.
+  nlohmann::json receipt;
+};
 
 /// A place where jobs run. A job outlives the process that submitted it, and any process may ask
 /// about it. Failures throw Error.
@@ -17,6 +26,15 @@ class Backend {
 
   /// Whether a job sees the files and programs of the machine that submits it.
   [[nodiscard]] virtual bool shares_files() const { return true; }
+
+  /// Whether a job runs in a cloud's own containers, with no agent of Fitmill's.
+  [[nodiscard]] virtual bool is_cloud() const { return false; }
+
+  /// A job that may have been submitted from anywhere. Only a cloud knows of such.
+  [[nodiscard]] virtual std::optional<FoundJob> find(const std::string& /*name*/,
+                                                     const JobSpec& /*where*/) const {
+    return std::nullopt;
+  }
 
   /// Settles what depends on the back end, without side effects. Throws if the job asks for
   /// something that it lacks.

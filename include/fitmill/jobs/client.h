@@ -40,6 +40,10 @@ class Client {
   /// Returns at once, whether or not the job has ended.
   [[nodiscard]] Job attach(const std::string& name) const;
 
+  /// Attaches to the job of this home, or else to the one that the cloud `where.backend` has under
+  /// this name in `where.region` and `where.project`, which this home knows from then on.
+  [[nodiscard]] Job adopt(const std::string& name, const JobSpec& where) const;
+
   /// Newest first.
   [[nodiscard]] std::vector<JobSummary> list() const;
 

@@ -18,7 +18,7 @@ struct Deployment {
   ModelSource model;
 };
 
-/// How an endpoint listens. This holds for all its versions.
+/// Where an endpoint runs and how it listens. This holds for all its versions.
 struct EndpointOptions {
   std::string host = "127.0.0.1";
   /// 0 for a free one.
@@ -27,6 +27,20 @@ struct EndpointOptions {
   std::string token;
   /// Such as `serve.max_queue=100`.
   std::vector<std::string> settings;
+
+  /// `local`, or `sagemaker`, which takes the members below in place of those above. Each is as in
+  /// JobSpec, and if it is empty, that of the job that is deployed.
+  std::string backend = "local";
+  std::string instance_type;
+  int64_t instances = 1;
+  std::string role;
+  std::string image;
+  std::string region;
+  std::string framework;
+  std::string framework_version;
+  std::string python_version;
+  std::vector<std::string> subnets;
+  std::vector<std::string> security_groups;
 };
 
 struct EndpointVersion {
@@ -38,13 +52,15 @@ struct EndpointVersion {
 
 struct EndpointStatus {
   std::string name;
-  /// `starting`, `serving`, or `down` if its server was killed or its machine restarted.
+  /// `starting`, `serving`, or `down` if its server was killed or its machine restarted. On
+  /// SageMaker also `updating`, `deleting`, `failed`, or `unknown` if it cannot be asked.
   std::string state;
   std::string url;
   bool has_token = false;
   std::optional<EndpointVersion> current;
   std::optional<EndpointVersion> previous;
   std::filesystem::path log;
+  std::string backend = "local";
 };
 
 void to_json(nlohmann::json& json, const EndpointStatus& status);

@@ -89,6 +89,22 @@ struct JobSpec {
   std::string space;
   std::string pod_template;
 
+  std::string region;
+  std::string python_version;
+  std::vector<std::string> subnets;
+  std::vector<std::string> security_groups;
+  /// In GiB, or 0 for the cloud's default.
+  int64_t volume_size = 0;
+  std::string volume_kms_key;
+  std::string output_kms_key;
+  /// Each is KEY=VALUE.
+  std::vector<std::string> tags;
+  bool spot = false;
+  double max_wait = 0;
+  std::string project;
+  std::string scale_tier;
+  std::string vertex_config;
+
   /// Reads a YAML or JSON file, whose relative paths start from its folder.
   static JobSpec load(const std::filesystem::path& path);
 
