@@ -32,17 +32,27 @@ dependencies:
   - libiconv=1.18
   - openmpi=5.0.11
   - libgrpc=1.82.1
+  # The Python package, and what it works with
+  - python=3.13
+  - pybind11=3.0.4
+  - scikit-build-core=1.1.1
+  - numpy=2.5.4
+  - pytorch=2.14.1=cpu*
+  - pyarrow=25.0.0
+  - pandas=3.0.6
+  - polars=1.44.2
+  - luigi=3.8.0
   # Tests, their oracles, benchmarks and lint
   - gtest=1.18.0
   - benchmark=1.9.5
   - clang-tools=22.1.0
   - clang-22=22.1.0  # For the built-in headers that clang-tidy needs.
-  - python=3.13
-  - numpy=2.5.4
-  - pytorch=2.14.1=cpu*
-  - pyarrow=25.0.0
   - scikit-learn=1.9.1
   - safetensors=0.7.0
   - pytest=9.1.1
   - ruff=0.16.9
   - mypy=1.20.0
+  - pip=26.2.1
+  - pip:  # conda-forge builds these against an older protobuf than LibTorch's.
+      - onnx==1.24.0
+      - onnxscript==0.7.2

@@ -1,6 +1,8 @@
 #include "fitmill/base/process.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -12,6 +14,9 @@
 
 #include "fitmill/base/descriptor.h"
 #include "fitmill/base/text.h"
+
+// The installed CMake package overrides this in each program that links to it.
+extern "C" [[gnu::weak]] const char* fitmill_program_dir() { return FITMILL_PROGRAM_DIR; }
 
 namespace fitmill {
 namespace {
@@ -177,8 +182,15 @@ std::optional<fs::path> find_program(const std::string& name, const std::string&
 }
 
 fs::path own_program(const std::string& name) {
-  const fs::path beside = fs::read_symlink("/proc/self/exe").replace_filename(name);
-  return fs::is_regular_file(beside) ? beside : fs::path(FITMILL_PROGRAM_DIR) / name;
+  static const fs::path kFolder = [] {
+    Dl_info symbol;
+    link_map* object = nullptr;
+    dladdr1(&kReport, &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+    // The main program is the one object that has no name.
+    return fs::weakly_canonical(*object->l_name == 0 ? "/proc/self/exe" : object->l_name)
+        .parent_path();
+  }();
+  return (fs::is_regular_file(kFolder / name) ? kFolder : fitmill_program_dir()) / name;
 }
 
 }  // namespace fitmill

@@ -5,6 +5,7 @@
 #include "fitmill/base/cores.h"
 #include "fitmill/base/progress.h"
 #include "fitmill/base/range.h"
+#include "fitmill/base/signals.h"
 
 namespace fitmill {
 namespace {
@@ -100,6 +101,7 @@ void ThreadPool::drain(size_t thread) {
 void ThreadPool::execute(size_t task, size_t thread) {
   if (task > first_failed_) return;
   try {
+    if (thread == 0) throw_if_interrupted();
     (*task_)(task, thread);
   } catch (...) {
     const std::scoped_lock lock(failure_mutex_);

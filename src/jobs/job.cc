@@ -6,6 +6,7 @@
 
 #include "fitmill/base/error.h"
 #include "fitmill/base/progress.h"
+#include "fitmill/base/signals.h"
 #include "fitmill/base/text.h"
 #include "fitmill/jobs/backend.h"
 #include "jobs/log_reader.h"
@@ -32,6 +33,7 @@ JobStatus Job::wait(const LogSink& sink, const LogOptions& options) const {
   const Stopwatch clock;
   for (State state = status().state; !is_final(state); state = backend.status(record_).state) {
     if (sink) reader.read(sink);
+    throw_if_interrupted();
     // A short job is seen to end at once, and a long one costs little to watch.
     std::this_thread::sleep_for(
         std::chrono::duration<double>(std::clamp(clock.seconds() / 100, 0.001, 0.1)));

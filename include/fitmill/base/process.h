@@ -71,7 +71,8 @@ std::pair<Exit, std::string> run_to_end(Command command);
 std::optional<std::filesystem::path> find_program(const std::string& name,
                                                   const std::string& search_path);
 
-/// One of Fitmill's own programs or modules: beside the running one, or else where it was built.
+/// One of Fitmill's own programs or modules: beside the program or library that runs this, or else
+/// where they were built or installed.
 std::filesystem::path own_program(const std::string& name);
 
 }  // namespace fitmill
