@@ -25,8 +25,9 @@ serve::ServerOptions with_settings(serve::ServerOptions options,
 }
 
 void serve_endpoint(const jobs::EndpointHost& endpoint) {
-  const auto& [host, port, token, settings] = endpoint.options();
-  const auto options = with_settings({endpoint.name(), host, port, token}, settings);
+  const jobs::EndpointOptions& given = endpoint.options();
+  const auto options =
+      with_settings({endpoint.name(), given.host, given.port, given.token}, given.settings);
   serve::Server server(options);
   endpoint.run(server.port(), [&](uint64_t version, const ModelSource& model) {
     return [&server, version,
