@@ -21,6 +21,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # The libraries go into modules too.
 # Most of a source's time goes to LibTorch's and nlohmann's headers, so they are compiled in batches.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(FITMILL_HELPER_DIR libexec/fitmill)  # Where they are installed, but for `fitmill` itself.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # No contraction: a * b + c must round alike wherever the compiler inlines it.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-ffp-contract=off>")
@@ -33,15 +35,22 @@ if(FITMILL_SANITIZERS)
   add_link_options(-fsanitize=${FITMILL_SANITIZERS})
 endif()
 
+if(SKBUILD)
+  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+endif()
 if(FITMILL_PIP)
   include(cmake/pip.cmake)
 endif()
 include(cmake/dependencies.cmake)
+include(cmake/build_dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/plugin.cmake)
 add_subdirectory(src)
 if(FITMILL_PYTHON)
   add_subdirectory(python)
+endif()
+if(FITMILL_ENGINE)
+  include(cmake/install.cmake)
 endif()
 
 if(FITMILL_TESTS)

@@ -5,7 +5,7 @@ target_link_libraries(fitmill-peak PRIVATE fitmill_kernels)
 
 add_executable(fitmill-matmul-bench matmul_bench.cc)
 target_link_libraries(fitmill-matmul-bench PRIVATE
-  fitmill_kernels fitmill_torch benchmark::benchmark_main)
+  fitmill_kernels fitmill::torch benchmark::benchmark_main)
 
 add_executable(fitmill-read read.cc)
 target_include_directories(fitmill-read PRIVATE ${PROJECT_SOURCE_DIR}/src)

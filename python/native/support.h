@@ -20,13 +20,15 @@ nlohmann::json json_of(py::handle value);
 py::object object_of(const nlohmann::json& json);
 
 /// Runs `work` without the GIL. If a signal handler raises meanwhile, as Ctrl-C's does, the work is
-/// interrupted and that exception comes out.
+/// interrupted and that exception comes out. So it is if `check` raises, which is called as often.
 template <class Work>
-auto interruptibly(const Work& work) {
+auto interruptibly(const Work& work, py::handle check = {}) {
   std::optional<py::error_already_set> raised;
   const InterruptPoll poll([&] {
     const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) raised.emplace();
+    if (PyErr_CheckSignals() != 0 ||
+        (check && !py::reinterpret_steal<py::object>(PyObject_CallNoArgs(check.ptr()))))
+      raised.emplace();
     return raised.has_value();
   });
   const auto pass_on = [&] {

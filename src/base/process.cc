@@ -15,7 +15,7 @@
 #include "fitmill/base/descriptor.h"
 #include "fitmill/base/text.h"
 
-// The installed CMake package overrides this in each program that links to it.
+// From the folder of the program or library that runs this. cmake/program_dir.cc overrides it.
 extern "C" [[gnu::weak]] const char* fitmill_program_dir() { return FITMILL_PROGRAM_DIR; }
 
 namespace fitmill {
@@ -190,7 +190,8 @@ fs::path own_program(const std::string& name) {
     return fs::weakly_canonical(*object->l_name == 0 ? "/proc/self/exe" : object->l_name)
         .parent_path();
   }();
-  return (fs::is_regular_file(kFolder / name) ? kFolder : fitmill_program_dir()) / name;
+  if (fs::is_regular_file(kFolder / name)) return kFolder / name;
+  return (kFolder / fitmill_program_dir() / name).lexically_normal();
 }
 
 }  // namespace fitmill

@@ -1,6 +1,8 @@
 #include "bundle/files.h"
 #include "fitmill/base/archive_reader.h"
 #include "fitmill/base/archive_writer.h"
+#include "fitmill/base/checksum.h"
+#include "fitmill/bundle/predictor.h"
 
 namespace fitmill {
 
@@ -18,16 +20,29 @@ BundleFiles read_archive(const std::filesystem::path& path) {
       files.weights = Mapping::zeroed(entry->size);
       auto bytes = files.weights.bytes();
       reader.read(writable_bytes_of(bytes));
+    } else if (name == kGraphName && entry->size <= kLargestGraph) {
+      files.graph.resize(entry->size);
+      reader.read(files.graph);
     }
   }
   if (files.manifest.is_null()) throw Error("the archive holds no {}", kManifestName);
   files.check_weights_against_name();
+  files.check_graph();
   return files;
 }
 
-void write_archive(const std::filesystem::path& path, const BundleFiles& files) {
+void write_archive(const std::filesystem::path& path, const BundleFiles& files,
+                   const Graph& graph) {
   ArchiveWriter writer(path);
-  writer.add_bytes(kManifestName, files.manifest_text);
+  if (graph.onnx.empty()) {
+    writer.add_bytes(kManifestName, files.manifest_text);
+    if (!files.graph.empty()) writer.add_bytes(kGraphName, files.graph);
+  } else {
+    nlohmann::json manifest = files.manifest;
+    manifest["graph"] = {{"checksum", checksum_of(graph.onnx)}, {"widths", graph.widths}};
+    writer.add_bytes(kManifestName, manifest.dump(1) + "\n");
+    writer.add_bytes(kGraphName, graph.onnx);
+  }
   writer.add_bytes(files.weights_name(), bytes_of(files.weights.bytes()));
   writer.commit();
 }

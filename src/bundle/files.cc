@@ -1,6 +1,7 @@
 #include "bundle/files.h"
 
 #include "bundle/array_writer.h"
+#include "fitmill/base/checksum.h"
 #include "fitmill/base/file.h"
 #include "fitmill/base/json.h"
 #include "fitmill/base/text.h"
@@ -20,6 +21,9 @@ BundleFiles read_folder(const std::filesystem::path& folder) {
     files.set_manifest(read_manifest());
     try {
       files.weights = File(folder / files.weights_name()).map();
+      if (files.manifest.contains("graph"))
+        files.graph = File(folder / kGraphName).read_all(kLargestGraph);
+      files.check_graph();
       return files;
     } catch (const Error&) {
       if (read_manifest() == files.manifest_text) throw;
@@ -38,6 +42,11 @@ std::string BundleFiles::weights_name() const {
 void BundleFiles::check_weights_against_name(const std::function<void()>& between_pieces) const {
   if (name_for_arrays(kWeightsStem, weights.bytes(), between_pieces) != weights_name())
     throw Error("its weights do not match their checksum");
+}
+
+void BundleFiles::check_graph() const {
+  if (manifest.contains("graph") && manifest["graph"].at("checksum") != checksum_of(graph))
+    throw Error("its {} is missing, or does not match its checksum", kGraphName);
 }
 
 std::optional<std::filesystem::path> find_bundle(const std::filesystem::path& folder) {

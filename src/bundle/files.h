@@ -9,15 +9,22 @@
 
 namespace fitmill {
 
+struct Graph;
+
 inline constexpr int kFormatVersion = 3;
 inline constexpr const char* kWeightsStem = "weights";
+inline constexpr const char* kGraphName = "graph.onnx";
+/// That of protobuf.
+inline constexpr uint64_t kLargestGraph = uint64_t{2} << 30;
 inline constexpr uint64_t kLargestManifest = uint64_t{256} << 20;
 
-/// The two files of a bundle.
+/// The files of a bundle.
 struct BundleFiles {
   std::string manifest_text;
   nlohmann::json manifest;
   Mapping weights;
+  /// Empty unless the manifest names a Graph.
+  std::string graph;
 
   /// Parses the manifest and brings it to the present format. Throws if it is of a later one.
   void set_manifest(std::string text);
@@ -25,6 +32,7 @@ struct BundleFiles {
   [[nodiscard]] RunRecord run() const;
   [[nodiscard]] std::string weights_name() const;
   void check_weights_against_name(const std::function<void()>& between_pieces = {}) const;
+  void check_graph() const;
 };
 
 Error later_format(const nlohmann::json& format, int latest);
@@ -41,8 +49,9 @@ std::optional<std::filesystem::path> find_bundle(const std::filesystem::path& fo
 /// Opens a model dir's best model, a bundle folder or an archive, which may be remote.
 BundleFiles open_bundle(const std::filesystem::path& uri);
 
-/// A bundle as a tar.gz file. The same bundle always gives the same bytes.
+/// A bundle as a tar.gz file. The same bundle always gives the same bytes. A `graph` that is not
+/// empty replaces its own.
 BundleFiles read_archive(const std::filesystem::path& path);
-void write_archive(const std::filesystem::path& path, const BundleFiles& files);
+void write_archive(const std::filesystem::path& path, const BundleFiles& files, const Graph& graph);
 
 }  // namespace fitmill

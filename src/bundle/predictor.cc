@@ -1,6 +1,7 @@
 #include "fitmill/bundle/predictor.h"
 
 #include "bundle/files.h"
+#include "bundle/graph_model.h"
 #include "bundle/probes.h"
 #include "bundle/weights.h"
 #include "device/device_network.h"
@@ -29,6 +30,11 @@ Network network_of(const BundleFiles& files, const Encoder& encoder, const Model
           std::move(heads)};
 }
 
+ModelFn code_of(const BundleFiles& files, const ModelFn& given) {
+  if (given || !files.manifest.contains("graph")) return given;
+  return graph_model(files.graph, files.manifest["graph"].at("widths"));
+}
+
 // `encode(range, batch)` is given a few rows at a time, which keeps the work in the CPU's cache.
 template <class Encode>
 std::vector<float> score_rows(const Network& network, size_t count, const Encode& encode) {
@@ -48,10 +54,11 @@ std::vector<float> score_rows(const Network& network, size_t count, const Encode
 }  // namespace
 
 struct Predictor::Loaded {
-  Loaded(std::filesystem::path model, const ModelFn& model_fn,
+  Loaded(std::filesystem::path model, const ModelFn& given,
          const std::shared_ptr<const device::Device>& device)
       : path(std::move(model)),
         files(open_bundle(path)),
+        model_fn(code_of(files, given)),
         run(files.run()),
         name(run.settings.at("model.name")),
         encoder(files.manifest.at("encoding").get<Encoding>()),
@@ -65,6 +72,7 @@ struct Predictor::Loaded {
 
   std::filesystem::path path;
   BundleFiles files;
+  ModelFn model_fn;
   RunRecord run;
   std::string name;
   Encoder encoder;
@@ -155,7 +163,8 @@ std::string Predictor::checked_weights_name(const std::function<void()>& between
   return loaded_->files.weights_name();
 }
 
-void Predictor::export_to(const std::filesystem::path& archive, Unfinished unfinished) const {
+void Predictor::export_to(const std::filesystem::path& archive, Unfinished unfinished,
+                          const Graph& graph) const {
   if (!run().finished && unfinished == Unfinished::kRefuse) {
     throw Error(Location{loaded_->path},
                 "this model is unfinished: its run failed, was stopped or is still going")
@@ -166,8 +175,15 @@ void Predictor::export_to(const std::filesystem::path& archive, Unfinished unfin
     throw Error(Location{archive}, "the name of an exported model ends in .tar.gz or .tgz");
   }
   (void)checked_weights_name();
-  write_to(archive,
-           [&](const std::filesystem::path& file) { write_archive(file, loaded_->files); });
+  const BundleFiles& files = loaded_->files;
+  try {
+    if (!graph.onnx.empty())
+      replay_probes(files.manifest.at("probes"), encoder(),
+                    network_of(files, encoder(), graph_model(graph.onnx, graph.widths)));
+  } catch (const Error& error) {
+    throw Error("the model does not work as ONNX: {}", error.what()).as_failure();
+  }
+  write_to(archive, [&](const std::filesystem::path& file) { write_archive(file, files, graph); });
 }
 
 }  // namespace fitmill

@@ -27,20 +27,13 @@ void apply_flags(const Arguments& arguments, RunConfig& config) {
   for (const std::string& assignment : arguments.assignments) settings.assign(assignment);
 }
 
-// The settings of a model to start from come before all others.
 RunConfig config_of(const Arguments& arguments) {
   const std::string& path = arguments.config_file;
   const std::string text = path.empty() ? "" : read_config(path);
-  const auto applied_to = [&](RunConfig config) {
+  return layered_config([&](RunConfig& config) {
     if (!path.empty()) config.load(path, text);
     apply_flags(arguments, config);
-    return config;
-  };
-  RunConfig config = applied_to({});
-  if (config.train.warm_start.empty()) return config;
-  RunConfig inherited;
-  inherited.start_from(config.train.warm_start);
-  return applied_to(inherited);
+  });
 }
 
 ModelFn model_fn_of(const Arguments& arguments) {

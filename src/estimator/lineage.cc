@@ -168,6 +168,16 @@ void RunConfig::start_from(const fs::path& parent) {
   train.warm_start = parent;
 }
 
+RunConfig layered_config(const std::function<void(RunConfig&)>& apply) {
+  RunConfig config;
+  apply(config);
+  if (config.train.warm_start.empty()) return config;
+  RunConfig inherited;
+  inherited.start_from(config.train.warm_start);
+  apply(inherited);
+  return inherited;
+}
+
 Predictor load_parent(const RunConfig& config, const fs::path& copy, const ModelFn& model_fn) {
   const fs::path path = config.train.warm_start;
   const auto resolved = [](const std::string& uri) {

@@ -12,7 +12,9 @@ namespace fitmill {
 Replica::Replica(const Blueprint& blueprint, uint64_t seed) : outputs_(blueprint.outputs) {
   if (blueprint.is_custom() && !blueprint.model_fn) {
     throw Error("this is a custom model, and its code was not given")
-        .with_hint("name its library with --plugin, or in C++ pass its model_fn");
+        .with_hint(
+            "name its library with --plugin, or pass its model_fn; a Python model needs neither "
+            "once Python has exported it");
   }
   ModelBuilder builder(blueprint, derive_seed(seed, SeedUse::kWeights));
   {

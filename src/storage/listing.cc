@@ -13,6 +13,7 @@
 #include "fitmill/base/file.h"
 #include "fitmill/base/text.h"
 #include "fitmill/storage/contents.h"
+#include "fitmill/storage/memory_file.h"
 #include "fitmill/storage/uri.h"
 #include "storage/object_store.h"
 
@@ -103,6 +104,7 @@ void require_success(std::span<const FileInfo> files) {
     return entry->second;
   };
   for (const FileInfo& file : files) {
+    if (file.copy) continue;
     const fs::path own =
         fs::path(is_remote(file.path) ? file.path : fs::absolute(file.path).string()).parent_path();
     fs::path folder = own;
@@ -137,6 +139,8 @@ std::vector<FileInfo> list_files(std::span<const std::string> inputs, Marker mar
     const size_t before = files.size();
     if (input == "-") {
       files.push_back(standard_input());
+    } else if (auto in_memory = MemoryFile::find(input)) {
+      files.push_back(std::move(*in_memory));
     } else if (is_remote(input)) {
       add_objects(input, files);
     } else if (std::error_code ignored; fs::exists(plain_path(input), ignored)) {

@@ -13,12 +13,20 @@ namespace fitmill {
 
 enum class Unfinished : uint8_t { kRefuse, kAllow };
 
+/// A custom model as ONNX, with which a bundle needs no model_fn. Its inputs are `numbers` and, for
+/// each embedding, `vectors0` and so on, of [rows, fields, width]. Its output is `logits`.
+struct Graph {
+  std::string onnx;
+  /// Those of the embeddings.
+  std::vector<int64_t> widths;
+};
+
 /// A trained model, ready to score rows. Copies share it. Thread-safe.
 class Predictor {
  public:
   /// Loads a model dir's best model, a bundle folder or a model.tar.gz, local or remote, and checks
-  /// that its probe rows score as they did when it was saved. A custom model needs its `model_fn`.
-  /// It scores on `device`, which is named as in `train.device`.
+  /// that its probe rows score as they did when it was saved. A custom model needs its `model_fn`,
+  /// unless it has a Graph. It scores on `device`, which is named as in `train.device`.
   explicit Predictor(const std::filesystem::path& model, const ModelFn& model_fn = {},
                      const std::string& device = "cpu");
 
@@ -50,9 +58,9 @@ class Predictor {
   [[nodiscard]] std::string checked_weights_name(
       const std::function<void()>& between_pieces = {}) const;
 
-  /// Checks the model and writes it as a tar.gz file.
-  void export_to(const std::filesystem::path& archive,
-                 Unfinished unfinished = Unfinished::kRefuse) const;
+  /// Checks the model and writes it as a tar.gz file, with any `graph`, which must score alike.
+  void export_to(const std::filesystem::path& archive, Unfinished unfinished = Unfinished::kRefuse,
+                 const Graph& graph = {}) const;
 
  private:
   struct Loaded;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "fitmill/base/settings.h"
@@ -132,5 +133,8 @@ struct RunConfig {
   /// step budget, validation and machine.
   void start_from(const std::filesystem::path& parent);
 };
+
+/// What `apply` makes of the defaults or, if it asks for a warm start, of that model's settings.
+RunConfig layered_config(const std::function<void(RunConfig&)>& apply);
 
 }  // namespace fitmill

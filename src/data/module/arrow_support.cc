@@ -104,6 +104,7 @@ int64_t rows_in_piece(size_t columns, uint64_t row_bytes) {
 
 const void* fitmill_module() {
   using namespace fitmill::tables;
-  static constexpr fitmill::TablesModule kModule{open_parquet, open_arrow, write_parquet};
+  static constexpr fitmill::TablesModule kModule{open_parquet, open_arrow, write_parquet,
+                                                 import_batches};
   return &kModule;
 }

@@ -13,6 +13,10 @@ namespace fitmill::tables {
 RecordFile open_parquet(const FileInfo& info, const ColumnFilter& wanted);
 RecordFile open_arrow(const FileInfo& file, const ColumnFilter& wanted);
 std::unique_ptr<TableWriter> write_parquet(std::vector<OutputColumn> columns, TextSink sink);
+std::shared_ptr<const Contents> import_batches(ArrowArrayStream* stream);
+
+/// Nothing unless the file is one that `import_batches` made.
+std::optional<RecordFile> open_in_memory(const FileInfo& file, const ColumnFilter& wanted);
 
 /// Throws, blaming the file, unless all is well.
 void check(const arrow::Status& status, const std::string& path);

@@ -114,6 +114,7 @@ class IpcFile : public std::enable_shared_from_this<IpcFile> {
 }  // namespace
 
 RecordFile open_arrow(const FileInfo& file, const ColumnFilter& wanted) {
+  if (auto table = open_in_memory(file, wanted)) return std::move(*table);
   return {1, [reader = std::make_shared<IpcFile>(file, wanted)](size_t /*part*/) -> NextPiece {
             return [reader] { return reader->next(); };
           }};

@@ -2,6 +2,7 @@
 
 #include "data/records/record_file.h"
 #include "fitmill/base/module.h"
+#include "fitmill/data/arrow_table.h"
 #include "fitmill/data/table_writer.h"
 
 namespace fitmill {
@@ -12,6 +13,7 @@ struct TablesModule {
   RecordFile (*open_parquet)(const FileInfo& file, const ColumnFilter& wanted);
   RecordFile (*open_arrow)(const FileInfo& file, const ColumnFilter& wanted);
   std::unique_ptr<TableWriter> (*write_parquet)(std::vector<OutputColumn> columns, TextSink sink);
+  std::shared_ptr<const Contents> (*import_table)(ArrowArrayStream* stream);
 };
 
 inline const TablesModule& tables_module() {

@@ -41,7 +41,9 @@ Environment defaults_for(size_t ranks) {
 }  // namespace
 
 fs::path find_mpirun(const Plan& plan) {
-  if (plan.spec.runs_engine()) return FITMILL_MPIRUN;
+  // Its length must be found at run time, since conda rewrites it where the package is installed.
+  const char* const volatile built_with = FITMILL_MPIRUN;
+  if (plan.spec.runs_engine()) return static_cast<const char*>(built_with);
   const std::string folders = beside_python(plan.spec, given_variable(plan, "PATH").value_or(""));
   if (const auto program = find_program("mpirun", folders)) return *program;
   throw Error("there is no mpirun beside the interpreter or on the PATH")

@@ -1,0 +1,76 @@
+"""Turns what a caller holds into inputs of the engine."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitmill._engine import MemoryFile
+from fitmill.errors import InputError
+
+
+class Table(Protocol):
+    """A table of pandas, Polars, pyarrow, DuckDB or any library that speaks Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...  # noqa: ANN401
+
+
+type Path = str | os.PathLike[str]
+type Part = Path | Table | NDArray[Any]
+type Data = Part | Sequence[Part] | Mapping[str, Any]
+
+
+def _is_pandas(data: object, kind: str) -> bool:
+    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], kind))
+
+
+def _as_arrow(columns: object) -> Table:
+    import pyarrow as pa  # noqa: PLC0415
+
+    try:
+        # An index would be taken for a feature.
+        table: Table = (
+            pa.Table.from_pandas(columns, preserve_index=False)
+            if _is_pandas(columns, "DataFrame")
+            else pa.table(columns)
+        )
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise InputError(f"cannot read the table: {'; '.join(map(str, error.args))}") from error
+    return table
+
+
+def _file_of_array(array: NDArray[Any]) -> MemoryFile:
+    array = np.ascontiguousarray(array)
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
+    return MemoryFile.of_array(header.getvalue(), array)
+
+
+def _file_of(data: object) -> MemoryFile:
+    kind = type(data).__name__
+    if _is_pandas(data, "Series"):
+        data = np.asarray(data)
+    if isinstance(data, np.ndarray):
+        if data.dtype.names is None:
+            return _file_of_array(data)
+        data = {name: data[name] for name in data.dtype.names}
+    if isinstance(data, Mapping) or _is_pandas(data, "DataFrame"):
+        data = _as_arrow(data)
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise InputError(f"expected a path, a table, an array or a dict of columns, got a {kind}")
+    return MemoryFile.of_table(kind, data.__arrow_c_stream__())
+
+
+@contextmanager
+def paths_of(data: Data | None) -> Iterator[list[str]]:
+    """Yield a path for each part. Those of data in memory last as long as the context."""
+    parts = () if data is None else data if isinstance(data, list | tuple) else [data]
+    if data is not None and not parts:
+        raise InputError("no data was given")
+    files = [part if isinstance(part, str | os.PathLike) else _file_of(part) for part in parts]
+    yield [file.path if isinstance(file, MemoryFile) else os.fspath(file) for file in files]
