@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeIs
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,10 @@ def tower_maker(model_fn: "ModelFn | None") -> "Callable[[_engine.Layout], Tower
     from fitmill.towers import Tower  # noqa: PLC0415  PyTorch takes seconds to import.
 
     return partial(Tower, model_fn)
+
+
+def _are_rows(data: object) -> TypeIs[list[Row]]:
+    return isinstance(data, list) and (not data or isinstance(data[0], dict))
 
 
 class Predictor:
@@ -49,10 +53,10 @@ class Predictor:
 
     def predict(self, data: Data | list[Row]) -> NDArray[np.float32]:
         """Return [rows], or [rows, outputs] if there are several. A list of dicts is rows."""
-        if isinstance(data, list) and (not data or isinstance(data[0], dict)):
-            scores = self._model.predict_rows(data) if data else np.empty(0, np.float32)  # type: ignore[arg-type]
+        if _are_rows(data):
+            scores = self._model.predict_rows(data) if data else np.empty(0, np.float32)
         else:
-            with paths_of(data) as paths:  # type: ignore[arg-type]
+            with paths_of(data) as paths:
                 scores = self._model.predict(paths, self._config)
         return scores if len(self.outputs) == 1 else scores.reshape(-1, len(self.outputs))
 

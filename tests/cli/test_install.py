@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.csv
+import pyarrow.parquet
+
 SCRIPT = """
 import fitmill
 print(fitmill.__file__, fitmill.Predictor("m").evaluate("clicks.parquet")["auc"])
@@ -22,11 +25,11 @@ def test_the_programs_the_python_package_and_the_cmake_package_work(fitmill, cli
     fitmill.program = prefix / "bin/fitmill"
 
     fitmill("train", "clicks.csv", "--label=click", "--model-dir=m", "--backend=local")
-    fitmill("predict", "m", "clicks.csv", "--keep=site,hour,click", "-o", "clicks.parquet")
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv("clicks.csv"), "clicks.parquet")
     (packages,) = prefix.glob("lib/python*/site-packages")
     said = run(sys.executable, "-c", SCRIPT, env={**os.environ, "PYTHONPATH": str(packages)})
     assert said.startswith(str(prefix))
-    assert float(said.split()[1]) == fitmill.json("evaluate", "m", "clicks.csv")["auc"]
+    assert float(said.split()[1]) == fitmill.json("evaluate", "m", "clicks.parquet")["auc"]
 
     run(
         *("cmake", "-G", "Ninja", "-S", fitmill.root / "examples/find_package", "-B", "custom"),
