@@ -41,7 +41,7 @@ endif()
 add_library(fitmill_job_cli STATIC job_flags.cc job_output.cc)
 target_link_libraries(fitmill_job_cli PUBLIC fitmill_cli fitmill_jobs CLI11::CLI11)
 
-fitmill_helper(fitmill-jobs jobs.cc)
+fitmill_helper(fitmill-jobs jobs.cc steps.cc)
 target_link_libraries(fitmill-jobs PRIVATE fitmill_job_cli)
 
 fitmill_helper(fitmill-endpoints endpoints.cc)

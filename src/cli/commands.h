@@ -24,9 +24,11 @@ inline constexpr Command kEndpoint{
     "endpoint", "Deploy and manage servers that outlive the terminal", "fitmill-endpoints"};
 inline constexpr Command kJob{"job", "Run any training script as a job, and manage jobs",
                               "fitmill-jobs"};
+inline constexpr Command kStep{"step", "Run a module once for each version of its code and inputs",
+                               "fitmill-jobs"};
 
-inline constexpr std::array kCommands{kTrain, kEvaluate, kPredict,  kExport,  kInspect,
-                                      kServe, kJob,      kEndpoint, kSettings};
+inline constexpr std::array kCommands{kTrain, kEvaluate, kPredict, kExport,   kInspect,
+                                      kServe, kJob,      kStep,    kEndpoint, kSettings};
 
 /// Throws, suggesting the nearest, unless `given` is one of the commands of `parent`.
 void check_command(const std::string& given, std::span<const std::string> names,

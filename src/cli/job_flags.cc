@@ -18,18 +18,21 @@ std::pair<std::string, std::string> pair_in(const std::string& text, const char*
 void add_inputs(const std::vector<std::string>& texts, jobs::JobSpec& spec) {
   std::set<std::string> seen;
   for (const std::string& text : texts) {
-    // A path may have an equals sign too, as in logs/day=1.
-    const size_t equals = text.find('=');
-    const bool is_named = equals != std::string::npos && equals < text.find('/');
-    const std::string name = is_named ? text.substr(0, equals) : jobs::kDefaultChannel;
+    const auto [name, uri] = named_input(text, jobs::kDefaultChannel);
     if (!seen.insert(name).second)
       throw Error("the input {} is given twice", quote(name))
           .with_hint("name each, as in --input test=PATH");
-    spec.inputs[name].uri = is_named ? text.substr(equals + 1) : text;
+    spec.inputs[name].uri = uri;
   }
 }
 
 }  // namespace
+
+std::pair<std::string, std::string> named_input(const std::string& text, const char* default_name) {
+  // A path may have an equals sign too, as in logs/day=1.
+  if (text.find('=') < text.find('/')) return pair_in(text, "--input");
+  return {default_name, text};
+}
 
 void JobFlags::add(CLI::App& app, const std::string& group, const char* flag, const char* type,
                    const char* key, const char* help) {

@@ -1,10 +1,11 @@
-// The `fitmill-jobs` program: `fitmill job` and its commands.
+// The `fitmill-jobs` program: `fitmill job` and its commands, and `fitmill step`.
 
 #include "cli/commands.h"
 #include "cli/guard.h"
 #include "cli/job_flags.h"
 #include "cli/job_output.h"
 #include "cli/parsing.h"
+#include "cli/steps.h"
 #include "fitmill/base/log.h"
 #include "fitmill/jobs/tensorboard.h"
 
@@ -158,6 +159,7 @@ void add_commands(CLI::App& job, Arguments& arguments) {
 }
 
 int run(std::span<char*> words) {
+  if (words.size() > 1 && words[1] == std::string_view(kStep.name)) return run_step_command(words);
   Arguments arguments;
   CLI::App app("", "fitmill");
   CLI::App& job = *app.add_subcommand(kJob.name, kJob.summary)->require_subcommand(1);

@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import subprocess
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 from cluster_support import Network
 from job_support import AS_ORDINARY_USER, Jobs
 from serving_support import start_server
+from store_support import KEY, SECRET, Bucket, minio
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = ROOT / os.environ.get("FITMILL_BIN", "build/bin")
@@ -100,6 +102,20 @@ def serve(fitmill):
     for client in clients:
         client.process.terminate()
     assert [client.process.wait(60) for client in clients] == [0] * len(clients)
+
+
+@pytest.fixture(scope="session")
+def s3_url(tmp_path_factory):
+    with minio(tmp_path_factory.mktemp("minio")) as url:
+        yield url
+
+
+@pytest.fixture
+def bucket(jobs, s3_url, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_url)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+    return Bucket(s3_url, uuid.uuid4().hex)
 
 
 def require(condition, reason):

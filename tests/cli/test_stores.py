@@ -3,27 +3,12 @@
 import json
 import signal
 import subprocess
-import uuid
 from pathlib import Path
 
 import pytest
 from format_support import IN_ORDER, awkward_table, save
 from job_support import files_in, wait_for, write
-from store_support import KEY, SECRET, Bucket, google_stand_in, minio
-
-
-@pytest.fixture(scope="module")
-def s3_url(tmp_path_factory):
-    with minio(tmp_path_factory.mktemp("minio")) as url:
-        yield url
-
-
-@pytest.fixture
-def bucket(jobs, s3_url, monkeypatch):
-    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_url)
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
-    return Bucket(s3_url, uuid.uuid4().hex)
+from store_support import KEY, SECRET, google_stand_in
 
 
 def scores(fitmill, model, data):
