@@ -35,3 +35,7 @@ function(fitmill_python_module name)
 endfunction()
 
 fitmill_python_module(engine fitmill_estimator ${TORCH_PYTHON_LIBRARY})
+if(FITMILL_SERVICES)
+  fitmill_python_module(jobs fitmill_jobs)
+  add_dependencies(_jobs fitmill-job-programs)
+endif()

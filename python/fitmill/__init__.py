@@ -7,34 +7,46 @@ from fitmill.errors import Error, InputError
 
 if TYPE_CHECKING:
     from fitmill._engine import Layout, Run, redirect_log
+    from fitmill.endpoint_predictor import EndpointPredictor
     from fitmill.estimator import Estimator
     from fitmill.hooks import Hook
+    from fitmill.model import Model
     from fitmill.predictor import Predictor
+    from fitmill.script_estimator import ScriptEstimator
+    from fitmill.upload import upload_data
 
 __all__ = [
+    "EndpointPredictor",
     "Error",
     "Estimator",
     "Hook",
     "InputError",
     "Layout",
+    "Model",
     "Predictor",
     "Run",
+    "ScriptEstimator",
     "redirect_log",
+    "upload_data",
 ]
 
-# These load LibTorch, which a program that only submits jobs should not wait for.
-_ENGINE_MODULES = {
+# Each is loaded on first use, so that a program that only submits jobs does not wait for LibTorch.
+_MODULES = {
+    "EndpointPredictor": "endpoint_predictor",
     "Estimator": "estimator",
     "Hook": "hooks",
     "Layout": "_engine",
+    "Model": "model",
     "Predictor": "predictor",
     "Run": "_engine",
+    "ScriptEstimator": "script_estimator",
     "redirect_log": "_engine",
+    "upload_data": "upload",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _ENGINE_MODULES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'fitmill' has no attribute {name!r}")
-        return getattr(import_module(f"fitmill.{_ENGINE_MODULES[name]}"), name)
+        return getattr(import_module(f"fitmill.{_MODULES[name]}"), name)

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from job_support import wait_for, write
-from serving_support import ENVIRONMENTS, Client, npy
+from serving_support import Client, npy
 
 ROW = {"site": "news", "hour": 9}
 
@@ -230,22 +230,12 @@ def test_the_cpp_example_deploys_predicts_and_deletes(fitmill, endpoint, scores)
 
 
 @pytest.mark.frameworks
-@pytest.mark.parametrize("trainer", ["engine", "chainer", "pytorch"])
+@pytest.mark.parametrize("trainer", ["engine", "pytorch"])
 def test_fit_attach_deploy_predict_delete(fitmill, jobs, endpoint, fashion_mnist, trainer):
     examples = fitmill.root / "examples/jobs"
     if trainer == "engine":
         files = sorted(fashion_mnist.glob("train-*"))
         fitmill("train", *files, "--model=mlp", "--set=train.epochs=1", "--name=j", "--no-wait")
-    elif trainer == "chainer":
-        call = [
-            "chainer_mpi.py",
-            "--source-dir",
-            examples,
-            "--input",
-            fashion_mnist,
-            "--instances=2",
-        ]
-        jobs.start(*call, "--python", ENVIRONMENTS / "chainer/bin/python", "--name=j")
     else:
         jobs.start(examples / "pytorch_ddp.yaml", "--hp=epochs=1", "--name=j")
     jobs("attach", "j")

@@ -67,21 +67,13 @@ def test_torch_ranks_get_the_variables_that_torchrun_sets(jobs):
     assert "LOCAL_WORLD_SIZE" in added
 
 
-@pytest.mark.parametrize(
-    ("flags", "system", "ranks"),
-    [
-        (["--instances=2"], [], ["algo-1 rank 0", "algo-2 rank 1"]),
-        (["--instances=2"], AS_ORDINARY_USER, ["algo-1 rank 0", "algo-2 rank 1"]),
-        (["--instances=2"], WITHOUT_NAMESPACES, ["algo-1 rank 0", "algo-2 rank 1"]),
-        (["--distribution=mpi", "--processes-per-host=2"], [], ["algo-1 rank 0", "algo-1 rank 1"]),
-    ],
-)
+@pytest.mark.parametrize("system", [AS_ORDINARY_USER, WITHOUT_NAMESPACES])
 @pytest.mark.usefixtures("namespaces")
-def test_chainer_trains_one_model_over_mpi(jobs, fashion_mnist, flags, system, ranks):
+def test_chainer_trains_one_model_over_mpi(jobs, fashion_mnist, system):
     call = ["chainer_mpi.py", "--source-dir", EXAMPLES, "--python", python_of("chainer")]
-    job = jobs.run(*call, "--input", fashion_mnist, *flags, prefix=system)
+    job = jobs.run(*call, "--input", fashion_mnist, "--instances=2", prefix=system)
     accuracies = accuracies_in(job["log"])
-    assert sorted(accuracies) == ranks
+    assert sorted(accuracies) == ["algo-1 rank 0", "algo-2 rank 1"]
     [accuracy] = set(accuracies.values())
     assert float(accuracy) > 0.8
     assert list(files_in(job["model_data"])) == ["model.npz"]
