@@ -47,7 +47,7 @@ void report(const Endpoint& endpoint, bool json) {
 
 void deploy(const Arguments& arguments) {
   jobs::EndpointOptions options = arguments.options;
-  options.token = own_environment()["FITMILL_TOKEN"];
+  if (options.backend == "local") options.token = own_environment()["FITMILL_TOKEN"];
   report(Endpoint::deploy(arguments.name, deployment_of(arguments.model), options), arguments.json);
 }
 
@@ -80,11 +80,15 @@ void list(const Arguments& arguments) {
 void show(const Arguments& arguments) {
   const jobs::EndpointStatus status = Endpoint::attach(arguments.name).status();
   if (arguments.json) return print_json(status);
-  const std::vector<std::vector<std::string>> rows{{"url", status.url},
-                                                   {"version", describe(status.current)},
-                                                   {"previous", describe(status.previous)},
-                                                   {"token", status.has_token ? "needed" : "none"},
-                                                   {"log", printable(status.log.string())}};
+  std::vector<std::vector<std::string>> rows{{"url", status.url},
+                                             {"version", describe(status.current)},
+                                             {"previous", describe(status.previous)}};
+  if (status.backend == "local") {
+    rows.push_back({"token", status.has_token ? "needed" : "none"});
+    rows.push_back({"log", printable(status.log.string())});
+  } else {
+    rows.push_back({"back end", status.backend});
+  }
   fmt::println("{}: {}\n{}", status.name, status.state, align_columns(rows));
 }
 
@@ -116,6 +120,26 @@ void remove(const Arguments& arguments) {
   log::info("Deleted {}", arguments.name);
 }
 
+void add_cloud_flags(CLI::App& app, jobs::EndpointOptions& options) {
+  const auto add = [&](const char* flag, const char* type, auto& field, const char* help) {
+    app.add_option(flag, field, help)
+        ->allow_extra_args(false)
+        ->type_name(type)
+        ->group("FOR SAGEMAKER, WHERE EACH DEFAULTS TO THE JOB'S");
+  };
+  app.add_option("--backend", options.backend, "`local`, or `sagemaker`")->type_name("NAME");
+  app.add_option("--instances", options.instances, "How many machines, on SageMaker")
+      ->type_name("N");
+  add("--instance-type", "TYPE", options.instance_type, "Such as ml.m5.large");
+  add("--role", "ROLE", options.role, "An IAM role's name or ARN");
+  add("--region", "NAME", options.region, "Such as eu-west-1");
+  add("--image", "IMAGE", options.image, "The container image");
+  add("--framework-version", "V", options.framework_version, "With --framework, chooses the image");
+  add("--python-version", "V", options.python_version, "Of that image, such as py311");
+  add("--subnet", "ID", options.subnets, "A VPC subnet");
+  add("--security-group", "ID", options.security_groups, "A VPC security group");
+}
+
 void add_commands(CLI::App& parent, Arguments& arguments) {
   const auto command = [&](const char* name, void (*action)(const Arguments&),
                            const char* summary) {
@@ -140,6 +164,7 @@ void add_commands(CLI::App& parent, Arguments& arguments) {
   with_model(app)->required();
   add_address_flags(*app, arguments.options.host, arguments.options.port,
                     arguments.options.settings);
+  add_cloud_flags(*app, arguments.options);
   add_json_flag(*command("list", list, "List the endpoints"), arguments.json);
   add_json_flag(*with_name(command("show", show, "Show an endpoint's state, URL and versions")),
                 arguments.json);

@@ -70,11 +70,13 @@ void JobFlags::add_common(CLI::App& app, const std::string& group) {
 
 void JobFlags::add_for_scripts(CLI::App& app) {
   std::string group = "CODE";
+  const auto add_switch = [&](const char* flag, const char* key) {
+    app.add_flag_callback(
+           flag, [this, key] { values_[key] = {"true"}; }, jobs::JobSpec().fields().at(key).help())
+        ->group(group);
+  };
   add(app, group, "--source-dir", "DIR", "source_dir");
-  app.add_flag_callback(
-         "--module", [this] { values_["module"] = {"true"}; },
-         jobs::JobSpec().fields().at("module").help())
-      ->group(group);
+  add_switch("--module", "module");
   add(app, group, "--dependency", "PATH", "dependencies");
   add(app, group, "--exclude", "GLOB", "exclude");
   add(app, group, "--requirements", "FILE", "requirements");
@@ -95,6 +97,20 @@ void JobFlags::add_for_scripts(CLI::App& app) {
   add(app, group, "--model-dir", "DIR", "model_dir");
   add(app, group, "--set", "KEY=VALUE", "settings",
       "A setting, for a spec file that runs the engine.");
+  group = "CLOUDS";
+  add(app, group, "--region", "NAME", "region");
+  add(app, group, "--project", "NAME", "project");
+  add(app, group, "--python-version", "V", "python_version");
+  add(app, group, "--subnet", "ID", "subnets");
+  add(app, group, "--security-group", "ID", "security_groups");
+  add(app, group, "--volume-size", "GIB", "volume_size");
+  add(app, group, "--volume-kms-key", "KEY", "volume_kms_key");
+  add(app, group, "--output-kms-key", "KEY", "output_kms_key");
+  add(app, group, "--tag", "KEY=VALUE", "tags");
+  add_switch("--spot", "spot");
+  add(app, group, "--max-wait", "SECONDS", "max_wait");
+  add(app, group, "--scale-tier", "TIER", "scale_tier");
+  add(app, group, "--vertex-config", "FILE", "vertex_config");
   group = "PROCESSES";
   add(app, group, "--processes-per-host", "N", "processes_per_host");
   add(app, group, "--processes", "N", "processes");

@@ -19,6 +19,8 @@ struct Arguments {
   JobFlags flags;
   std::string name;
   std::vector<std::string> names;
+  /// Where to look for a job that this home does not have.
+  jobs::JobSpec where;
   jobs::LogOptions log;
   jobs::TensorBoardOptions tensorboard;
   std::optional<double> grace;
@@ -58,7 +60,7 @@ void logs(const Arguments& arguments) {
 void attach(const Arguments& arguments) {
   jobs::LogOptions options = arguments.log;
   options.tail = options.tail.value_or(10);
-  follow(jobs::Client().attach(arguments.name), options, arguments.json);
+  follow(jobs::Client().adopt(arguments.name, arguments.where), options, arguments.json);
 }
 
 // A wrong name is found before any job is touched.
@@ -138,6 +140,12 @@ void add_commands(CLI::App& job, Arguments& arguments) {
   app = with_log_options(command("logs", logs, "Print a job's log"));
   app->add_flag("-f,--follow", arguments.follow, "Go on until the job ends");
   app = with_log_options(command("attach", attach, "Follow a job from now on, as submit does"));
+  app->add_option("--backend", arguments.where.backend,
+                  "`sagemaker` or `vertex`, for a job that was submitted elsewhere")
+      ->type_name("NAME");
+  app->add_option("--region", arguments.where.region, "That job's region")->type_name("NAME");
+  app->add_option("--project", arguments.where.project, "Its Google Cloud project")
+      ->type_name("NAME");
   add_json_flag(*app, arguments.json);
 
   app = with_name(command("stop", stop, "Stop jobs: SIGTERM, a grace time, then SIGKILL"),

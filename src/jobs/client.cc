@@ -139,11 +139,13 @@ Job Client::adopt(const std::string& name, const JobSpec& where) const {
     throw Error("there is no job named {} here or on {}", quote(name), where.backend)
         .with_hint("check the name, the region and the account or project");
   }
-  const JobRecord record{.spec = found->spec,
-                         .id = new_id(),
-                         .submitted = found->submitted,
-                         .folder = JobFolder(home_, name).path(),
-                         .output_dir = choose_output_dir(found->spec, home_)};
+  Plan adopted{{.spec = found->spec,
+                .id = new_id(),
+                .submitted = found->submitted,
+                .folder = JobFolder(home_, name).path(),
+                .output_dir = choose_output_dir(found->spec, home_)}};
+  separate_secrets(adopted);
+  const JobRecord record = Masker(adopted).masked(adopted);
   const Store store = Store::create(home_);
   try {
     store.add(record, [&] {

@@ -55,6 +55,12 @@ void write_receipt(const JobRecord& job, const nlohmann::json& receipt) {
 
 nlohmann::json read_receipt(const JobRecord& job) { return read_json(job.folder / "receipt.json"); }
 
+void append_to_log(const JobRecord& job, std::string_view text) {
+  const fs::path log = JobFolder(job).log();
+  if (!write_all(Descriptor(log, O_WRONLY | O_CREAT | O_APPEND).number(), text))
+    throw Error::from_errno("write", log);
+}
+
 JobStatus unsubmitted_status(const JobRecord& job) {
   if (is_attended(JobFolder(job).log()) || !read_receipt(job).is_null())
     return {.phase = "being submitted"};

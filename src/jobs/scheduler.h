@@ -23,6 +23,9 @@ nlohmann::json recent_answer(const JobRecord& job, const char* name, double seco
 void write_receipt(const JobRecord& job, const nlohmann::json& receipt);
 nlohmann::json read_receipt(const JobRecord& job);
 
+/// Adds what has been fetched of a job's log to the one in its folder.
+void append_to_log(const JobRecord& job, std::string_view text);
+
 /// For a job that has no receipt.
 JobStatus unsubmitted_status(const JobRecord& job);
 

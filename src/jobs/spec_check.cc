@@ -9,6 +9,7 @@
 #include "fitmill/base/error.h"
 #include "fitmill/base/log.h"
 #include "fitmill/base/text.h"
+#include "fitmill/jobs/backend.h"
 #include "jobs/hyperparameters.h"
 #include "jobs/limits.h"
 #include "jobs/metric_finder.h"
@@ -76,6 +77,18 @@ void check_hyperparameters(const JobSpec& spec) {
   }
 }
 
+// Those of `keys` that the spec sets, in words.
+std::string those_set(const JobSpec& spec, const std::vector<const char*>& keys) {
+  const nlohmann::json given = spec;
+  const nlohmann::json blank = JobSpec();
+  std::vector<std::string> names;
+  for (const char* const key : keys) {
+    if (given[key] != blank[key] && given[key] != "local")
+      std::ranges::replace(names.emplace_back(key), '_', ' ');
+  }
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
 }  // namespace
 
 void check_name(const std::string& name, const char* owner) {
@@ -121,17 +134,27 @@ void check_distribution(const JobSpec& spec) {
   }
 }
 
-void note_unused(const JobSpec& spec, std::initializer_list<const char*> keys) {
-  const nlohmann::json given = spec;
-  const nlohmann::json blank = JobSpec();
-  std::vector<std::string> unused;
-  for (const char* const key : keys) {
-    if (given[key] != blank[key] && given[key] != "local")
-      std::ranges::replace(unused.emplace_back(key), '_', ' ');
+void note_unused(const JobSpec& spec, std::vector<const char*> keys) {
+  if (!backend_named(spec.backend).is_cloud()) {
+    keys.insert(keys.end(), {"region", "python_version", "subnets", "security_groups",
+                             "volume_size", "volume_kms_key", "output_kms_key", "tags", "spot",
+                             "max_wait", "project", "scale_tier", "vertex_config"});
   }
-  if (!unused.empty())
-    log::warn("the {} back end records but does not use the {}", spec.backend,
-              fmt::join(unused, ", "));
+  if (const std::string unused = those_set(spec, keys); !unused.empty())
+    log::warn("the {} back end records but does not use the {}", spec.backend, unused);
+}
+
+void refuse_unused(const JobSpec& spec, const std::vector<const char*>& keys) {
+  if (const std::string unused = those_set(spec, keys); !unused.empty())
+    throw Error("the {} back end cannot honour the {}", spec.backend, unused)
+        .with_hint("docs/clouds.md says what it takes");
+}
+
+void check_runs_here(const std::string& instance_type) {
+  if (instance_type.empty() || instance_type == "local" || instance_type == "local_gpu") return;
+  throw Error("the instance type {} is a cloud's, and the back end is local", quote(instance_type))
+      .with_hint("choose the back end {}, or the instance type `local`",
+                 instance_type.starts_with("ml.") ? "sagemaker" : "vertex");
 }
 
 }  // namespace fitmill::jobs

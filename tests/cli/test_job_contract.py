@@ -444,11 +444,17 @@ def test_a_mistake_is_refused_before_anything_starts(jobs, call, message):
 
 
 def test_what_only_a_cloud_uses_is_recorded_and_said_to_be_unused(jobs):
-    flags = ["--instance-type=ml.c5.xlarge", "--image=i", "--role=r", "--framework-version=1.10"]
+    flags = ["--spot", "--image=i", "--role=r", "--framework-version=1.10"]
     job = jobs.run("true", *flags)
-    assert "does not use the instance type, image, role, framework version" in job["stderr"]
-    keys = ["instance_type", "image", "role", "framework_version"]
-    assert [job["spec"][key] for key in keys] == ["ml.c5.xlarge", "i", "r", "1.10"]
+    assert "does not use the image, role, framework version, spot" in job["stderr"]
+    keys = ["spot", "image", "role", "framework_version"]
+    assert [job["spec"][key] for key in keys] == [True, "i", "r", "1.10"]
+
+
+def test_a_clouds_instance_type_is_not_run_locally(jobs):
+    assert "back end sagemaker" in jobs.refusal("true", "--instance-type=ml.c5.xlarge")
+    assert "back end vertex" in jobs.refusal("true", "--instance-type=n1-standard-8")
+    assert jobs.run("true", "--instance-type=local_gpu")["state"] == "completed"
 
 
 def test_secrets_reach_the_script_and_nothing_that_is_kept(jobs, monkeypatch):

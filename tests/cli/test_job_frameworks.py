@@ -183,7 +183,7 @@ def test_variables_and_arguments_are_the_toolkits(jobs, tmp_path, case, instance
         "isolation": "off",
         "inputs": channels,
     }
-    spec |= {"instances": instances, "distribution": distribution, "instance_type": "ml.m5.large"}
+    spec |= {"instances": instances, "distribution": distribution, "instance_type": "local_gpu"}
     Path("job.json").write_text(json.dumps({**spec, "hyperparameters": CASES[case]}))
     ours = max(reports_in(jobs.run("job.json")["log"]).items())[1]
 
@@ -192,11 +192,11 @@ def test_variables_and_arguments_are_the_toolkits(jobs, tmp_path, case, instance
     hosts = sorted(f"algo-{n + 1}" for n in range(instances))
     group = {
         "instance_group_name": "homogeneousCluster",
-        "instance_type": "ml.m5.large",
+        "instance_type": "local_gpu",
         "hosts": hosts,
     }
     resources = {"current_host": hosts[-1], "hosts": hosts, "network_interface_name": "lo"}
-    resources |= {"current_instance_type": "ml.m5.large", "instance_groups": [group]}
+    resources |= {"current_instance_type": "local_gpu", "instance_groups": [group]}
     resources |= {"current_group_name": "homogeneousCluster"}
     plain = {"TrainingInputMode": "File", "RecordWrapperType": "None"}
     inputs = {"train": plain | {"S3DistributionType": "FullyReplicated"}}

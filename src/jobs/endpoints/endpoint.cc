@@ -7,11 +7,13 @@
 
 #include "fitmill/base/descendants.h"
 #include "fitmill/base/file.h"
+#include "fitmill/base/log.h"
 #include "fitmill/base/progress.h"
 #include "fitmill/base/text.h"
 #include "jobs/endpoints/staging.h"
 #include "jobs/job_folder.h"
 #include "jobs/planning.h"
+#include "jobs/sagemaker/hosted_endpoint.h"
 #include "jobs/spec_check.h"
 #include "jobs/tree.h"
 
@@ -90,11 +92,42 @@ void remove_folder(const fs::path& folder) {
 
 // Such as what a deploy left that was interrupted.
 void remove_if_never_served(const EndpointFolder& folder) {
-  if (!fs::exists(folder.path())) return;
+  if (!fs::exists(folder.path()) || HostedEndpoint::owns(folder)) return;
   const Descriptor lock = folder.lock();
   if (!fs::exists(folder.path()) || folder.state().current != 0) return;
   stop_server(folder);
   remove_folder(folder.path());
+}
+
+void check_options(const EndpointOptions& options) {
+  if (options.backend == "sagemaker") {
+    JobSpec{.instances = options.instances}.fields().check();
+    if (options.host != EndpointOptions().host || options.port != 0 || !options.settings.empty())
+      throw Error("host, port and settings are for an endpoint on this machine");
+    return;
+  }
+  if (options.backend != "local")
+    throw Error("the back end {} has no endpoints", quote(options.backend))
+        .with_hint("choose local or sagemaker");
+  check_runs_here(options.instance_type);
+  if (options.instances != 1)
+    throw Error("an endpoint on this machine has one instance, and not {}", options.instances)
+        .with_hint("for more processes, give --workers");
+}
+
+// The caller holds the lock, in these two.
+void serve_new_version(const EndpointFolder& folder, const Deployment& deployment) {
+  HostedEndpoint::owns(folder) ? HostedEndpoint(folder).update(deployment)
+                               : switch_to(folder, stage_version(folder, deployment));
+}
+
+// What SageMaker still has is paid for, so its folder stays until that is gone.
+void undo_deploy(const EndpointFolder& folder) try {
+  if (HostedEndpoint::owns(folder)) HostedEndpoint(folder).remove();
+  remove_folder(folder.path());
+} catch (const Error& error) {
+  log::warn("{}\nRun `fitmill endpoint delete {}` to clear away what is left.", error.what(),
+            folder.name());
 }
 
 std::optional<EndpointVersion> describe(const EndpointFolder& folder, uint64_t number) {
@@ -118,12 +151,14 @@ void to_json(nlohmann::json& json, const EndpointStatus& status) {
           {"has_token", status.has_token},
           {"current", of(status.current)},
           {"previous", of(status.previous)},
-          {"log", status.log}};
+          {"log", status.log},
+          {"backend", status.backend}};
 }
 
 Endpoint Endpoint::deploy(const std::string& name, const Deployment& deployment,
                           const EndpointOptions& options, const fs::path& home) {
   const EndpointFolder folder(folder_for(name, home));
+  check_options(options);
   make_home(folder.home());
   make_folder(folder.path().parent_path());
   remove_if_never_served(folder);
@@ -132,6 +167,7 @@ Endpoint Endpoint::deploy(const std::string& name, const Deployment& deployment,
   const EndpointFolder draft(draft_path(folder.path()));
   checked(mkdir(draft.path().c_str(), S_IRWXU), "make this folder", draft.path());
   const Descriptor lock = draft.lock();
+  if (options.backend != "local") HostedEndpoint::claim(draft, options);
   draft.write(EndpointFolder::Record{.id = new_id(),
                                      .host = options.host,
                                      .port = options.port,
@@ -143,9 +179,9 @@ Endpoint Endpoint::deploy(const std::string& name, const Deployment& deployment,
         .with_hint("give it a new model with `fitmill endpoint update {}`", name);
   }
   try {
-    switch_to(folder, stage_version(folder, deployment));
+    serve_new_version(folder, deployment);
   } catch (...) {
-    remove_folder(folder.path());
+    undo_deploy(folder);
     throw;
   }
   return Endpoint(folder.path());
@@ -171,6 +207,7 @@ std::vector<EndpointStatus> Endpoint::list(const fs::path& home) {
 EndpointStatus Endpoint::status() const {
   const EndpointFolder folder(folder_);
   const EndpointFolder::Record record = folder.record();
+  if (HostedEndpoint::owns(folder)) return HostedEndpoint(folder).status();
   const EndpointFolder::State state = folder.state();
   EndpointStatus status{.name = folder.name(),
                         .state = "down",
@@ -188,12 +225,13 @@ EndpointStatus Endpoint::status() const {
 void Endpoint::update(const Deployment& deployment) const {
   const EndpointFolder folder(folder_);
   const Descriptor lock = folder.lock();
-  switch_to(folder, stage_version(folder, deployment));
+  serve_new_version(folder, deployment);
 }
 
 void Endpoint::rollback() const {
   const EndpointFolder folder(folder_);
   const Descriptor lock = folder.lock();
+  if (HostedEndpoint::owns(folder)) return HostedEndpoint(folder).rollback();
   if (folder.state().previous == 0)
     throw Error("the endpoint {} has no previous version", quote(folder.name()));
   switch_to(folder, folder.state().previous);
@@ -202,6 +240,8 @@ void Endpoint::rollback() const {
 void Endpoint::restart() const {
   const EndpointFolder folder(folder_);
   const Descriptor lock = folder.lock();
+  if (HostedEndpoint::owns(folder))
+    throw Error("SageMaker restarts its own servers").with_hint("name a job or a model to swap in");
   if (folder.state().current == 0)
     throw Error("the endpoint {} has never had a model", quote(folder.name()));
   if (!is_attended(folder.log())) switch_to(folder, folder.state().current);
@@ -215,6 +255,7 @@ void Endpoint::delete_endpoint() const {
   if (!fs::exists(folder_)) return;
   const Descriptor lock = folder.lock();
   stop_server(folder);
+  if (HostedEndpoint::owns(folder)) HostedEndpoint(folder).remove();
   if (fs::exists(folder_)) remove_folder(folder_);
 }
 

@@ -15,6 +15,7 @@
 #include "jobs/helpers.h"
 #include "jobs/job_folder.h"
 #include "jobs/paths.h"
+#include "jobs/remote_files.h"
 #include "jobs/snapshot.h"
 
 namespace fitmill::jobs {
@@ -28,47 +29,6 @@ bool has_handlers(const std::string& source) {
   static const RE2 kLoads(R"((?m)^(def |from .* import .*\b)model_fn\b)", RE2::Latin1);
   static const RE2 kTrains(R"(def model_fn\(\s*features\b)", RE2::Latin1);
   return RE2::PartialMatch(source, kLoads) && !RE2::PartialMatch(source, kTrains);
-}
-
-ModelSource model_of_job(const Job& job, ModelSource model) {
-  const JobStatus status = job.status();
-  if (!is_final(status.state))
-    throw Error("the job {} is still {}", quote(job.name()), name_of(status.state))
-        .with_hint("wait for it with `fitmill job attach {}`", job.name());
-  if (status.state != State::kCompleted && (!model.allow_unfinished || status.model_data.empty())) {
-    const Error error("the job {} {}: {}", quote(job.name()), name_of(status.state),
-                      printable(status.reason));
-    throw status.model_data.empty()
-        ? error
-        : Error(error).with_hint("to serve its model all the same, add --allow-unfinished");
-  }
-  if (status.model_data.empty()) throw Error("the job {} saved no model", quote(job.name()));
-  model.path = status.model_data;
-
-  const JobSpec& spec = job.spec();
-  const JobFolder folder(job.record());
-  if (spec.runs_engine()) {
-    const auto flag = std::ranges::find(spec.arguments, "--plugin");
-    if (model.plugin.empty() && spec.arguments.end() - flag > 1)
-      model.plugin = fs::path(spec.source_dir) / flag[1];
-    return model;
-  }
-  if (model.python.empty())
-    model.python = spec.has_requirements() ? fs::read_symlink(folder.environment()) / "bin/python"
-                                           : fs::path(spec.python);
-  if (model.framework.empty()) model.framework = spec.framework;
-  Plan script{{.spec = {.entry = spec.source_dir.empty() ? fs::path(spec.entry).filename().string()
-                                                         : spec.entry,
-                        .source_dir = folder.snapshot()}}};
-  script.kind = fs::is_regular_file(folder.snapshot() / script.spec.entry) ? EntryKind::kPython
-                                                                           : EntryKind::kModule;
-  if (model.entry.empty() && has_handlers(entry_source(script))) model.entry = entry_file(script);
-  // An --entry may be one of the job's own files.
-  if (model.source_dir.empty() && !model.entry.empty() &&
-      fs::exists(folder.snapshot() / model.entry) &&
-      !path_within(folder.snapshot() / model.entry, folder.snapshot()).empty())
-    model.source_dir = folder.snapshot();
-  return model;
 }
 
 void copy_model(const std::string& uri, const fs::path& target, const fs::path& home) {
@@ -95,16 +55,7 @@ void copy_model(const std::string& uri, const fs::path& target, const fs::path& 
 // Snapshots the script as a job's is, and leaves `model` naming the copy.
 void copy_script(const EndpointFolder& endpoint, const fs::path& folder, const std::string& origin,
                  ModelSource& model) {
-  Plan plan{{.spec = {.entry = model.entry,
-                      .source_dir = model.source_dir,
-                      .python = model.python,
-                      .framework = model.framework,
-                      .inputs = {{"model", {origin}}}},
-             .folder = endpoint.path()}};
-  anchor_paths(plan.spec, fs::current_path());
-  resolve_entry(plan);
-  if (plan.kind != EntryKind::kPython)
-    throw Error("the entry of an endpoint must be a .py file, not {}", quote(model.entry));
+  const Plan plan = plan_script(endpoint, origin, model, "local");
   list_snapshot(plan).populate(folder / "code", clone_file);
   model.entry = plan.entry;
   model.source_dir = "code";
@@ -147,6 +98,65 @@ void inherit(const ModelSource& before, const fs::path& copy, ModelSource& model
 }
 
 }  // namespace
+
+ModelSource model_of_job(const Job& job, ModelSource model) {
+  const JobStatus status = job.status();
+  if (!is_final(status.state))
+    throw Error("the job {} is still {}", quote(job.name()), name_of(status.state))
+        .with_hint("wait for it with `fitmill job attach {}`", job.name());
+  if (status.state != State::kCompleted && (!model.allow_unfinished || status.model_data.empty())) {
+    const Error error("the job {} {}: {}", quote(job.name()), name_of(status.state),
+                      printable(status.reason));
+    throw status.model_data.empty()
+        ? error
+        : Error(error).with_hint("to serve its model all the same, add --allow-unfinished");
+  }
+  if (status.model_data.empty()) throw Error("the job {} saved no model", quote(job.name()));
+  model.path = status.model_data;
+
+  const JobSpec& spec = job.spec();
+  const JobFolder folder(job.record());
+  if (spec.runs_engine()) {
+    const auto flag = std::ranges::find(spec.arguments, "--plugin");
+    if (model.plugin.empty() && spec.arguments.end() - flag > 1)
+      model.plugin = fs::path(spec.source_dir) / flag[1];
+    return model;
+  }
+  if (model.python.empty())
+    model.python = fs::is_symlink(folder.environment())
+                       ? fs::read_symlink(folder.environment()) / "bin/python"
+                       : fs::path(spec.python);
+  if (model.framework.empty()) model.framework = spec.framework;
+  if (is_remote(spec.source_dir)) fetch_snapshot(job.record());
+  Plan script{{.spec = {.entry = spec.source_dir.empty() ? fs::path(spec.entry).filename().string()
+                                                         : spec.entry,
+                        .source_dir = folder.snapshot()}}};
+  script.kind = fs::is_regular_file(folder.snapshot() / script.spec.entry) ? EntryKind::kPython
+                                                                           : EntryKind::kModule;
+  if (model.entry.empty() && has_handlers(entry_source(script))) model.entry = entry_file(script);
+  // An --entry may be one of the job's own files.
+  if (model.source_dir.empty() && !model.entry.empty() &&
+      fs::exists(folder.snapshot() / model.entry) &&
+      !path_within(folder.snapshot() / model.entry, folder.snapshot()).empty())
+    model.source_dir = folder.snapshot();
+  return model;
+}
+
+Plan plan_script(const EndpointFolder& endpoint, const std::string& origin,
+                 const ModelSource& model, const char* backend) {
+  Plan plan{{.spec = {.entry = model.entry,
+                      .source_dir = model.source_dir,
+                      .python = model.python,
+                      .framework = model.framework,
+                      .inputs = {{"model", {origin}}},
+                      .backend = backend},
+             .folder = endpoint.path()}};
+  anchor_paths(plan.spec, fs::current_path());
+  resolve_entry(plan);
+  if (plan.kind != EntryKind::kPython)
+    throw Error("the entry of an endpoint must be a .py file, not {}", quote(model.entry));
+  return plan;
+}
 
 uint64_t stage_version(const EndpointFolder& endpoint, const Deployment& deployment) {
   const bool is_job = !deployment.job.empty();

@@ -1,13 +1,11 @@
 #include "jobs/kubernetes/kubectl.h"
 
-#include <fcntl.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <sstream>
 
 #include "fitmill/base/text.h"
-#include "jobs/job_folder.h"
 #include "jobs/kubernetes/objects.h"
 #include "jobs/scheduler.h"
 
@@ -74,9 +72,7 @@ void Kubectl::append_logs(const JobRecord& job, std::span<const std::string> pod
                            [](const auto& line) { return std::string_view(line.first); });
   std::string text;
   for (const auto& [stamp, line] : lines) text.append(line) += '\n';
-  const std::filesystem::path log = JobFolder(job).log();
-  if (!write_all(Descriptor(log, O_WRONLY | O_CREAT | O_APPEND).number(), text))
-    throw Error::from_errno("write", log);
+  append_to_log(job, text);
   cursors = moved;
 }
 

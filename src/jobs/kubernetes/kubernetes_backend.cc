@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "fitmill/base/archive_writer.h"
 #include "fitmill/base/text.h"
 #include "fitmill/storage/transfer.h"
 #include "fitmill/storage/uri.h"
@@ -10,9 +9,9 @@
 #include "jobs/kubernetes/kubectl.h"
 #include "jobs/kubernetes/objects.h"
 #include "jobs/paths.h"
+#include "jobs/remote_files.h"
 #include "jobs/scheduler.h"
 #include "jobs/spec_check.h"
-#include "jobs/tree.h"
 #include "storage/object_store.h"
 
 namespace fitmill::jobs {
@@ -40,17 +39,6 @@ void check_files(const JobSpec& spec) {
       if (uri.is_string() && !uri.get<std::string>().empty()) require_remote(uri, key);
     }
   }
-}
-
-void upload_code(const Plan& plan) {
-  write_to(below(exchange_uri(plan), "code.tar.gz"), [&](const fs::path& path) {
-    Tree code;
-    code.add(JobFolder(plan).snapshot(), "");
-    ArchiveWriter archive(path);
-    for (const std::string& folder : code.folders) archive.add_folder(folder);
-    for (const Tree::File& file : code.files) archive.add_file(file.name, file.source);
-    archive.commit();
-  });
 }
 
 // What a job has left there may be large, but is no reason to keep its end from being known.
@@ -171,8 +159,7 @@ class KubernetesBackend final : public Backend {
 
   void submit(const Plan& plan) const override {
     const Kubectl kubectl = Kubectl::for_spec(plan.spec);
-    make_folder(JobFolder(plan).snapshot());
-    upload_code(plan);
+    upload_archive(snapshot_tree(plan), below(exchange_uri(plan), "code.tar.gz"));
     try {
       const json job = kubectl.get({"create", "--filename=-"}, job_object(plan).dump());
       kubectl.run({"create", "--filename=-"},
@@ -222,18 +209,9 @@ class KubernetesBackend final : public Backend {
 
   [[nodiscard]] std::map<std::string, fs::path> fetch_events(const JobRecord& job) const override {
     const JobSpec& spec = job.spec;
-    const fs::path folder = job.folder / "events";
-    std::vector<RemoteFile> files = list_remote(
-        below(spec.runs_engine() ? remote_checkpoint_dir(spec) : below(spec.output, spec.name),
-              "tensorboard/"));
-    std::erase_if(files, [&](const RemoteFile& file) {
-      std::error_code absent;
-      if (fs::file_size(folder / file.name, absent) == file.object.size) return true;
-      fs::remove(folder / file.name);
-      return false;
-    });
-    download(files, folder);
-    return {{"tensorboard", folder}};
+    const std::string outputs =
+        spec.runs_engine() ? remote_checkpoint_dir(spec) : below(spec.output, spec.name);
+    return fetch_remote_events(job, below(outputs, "tensorboard"));
   }
 
  private:

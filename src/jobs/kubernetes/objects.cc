@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/yaml.h"
 #include "fitmill/base/text.h"
 #include "fitmill/storage/uri.h"
-#include "jobs/hyperparameters.h"
+#include "jobs/yaml_file.h"
 
 namespace fitmill::jobs {
 namespace {
@@ -21,26 +20,9 @@ json metadata_of(const Plan& plan) {
           {"labels", {{kIdLabel, plan.id}, {"fitmill/job", plan.spec.name}}}};
 }
 
-// `budget` bounds what aliases may make of a small file.
-json json_of(const YAML::Node& node, size_t depth, size_t& budget) {
-  if (depth > 32 || budget-- == 0) throw Error("this is too large, or nested too deep");
-  if (node.IsNull()) return nullptr;
-  if (node.IsScalar())
-    return node.Tag() == "!" ? json(node.Scalar()) : value_of_yaml_text(node.Scalar());
-  json value = node.IsMap() ? json::object() : json::array();
-  for (const auto& item : node) {
-    node.IsMap() ? (void)(value[item.first.Scalar()] = json_of(item.second, depth + 1, budget))
-                 : value.push_back(json_of(item, depth + 1, budget));
-  }
-  return value;
-}
-
 json read_template(const std::string& path) {
   if (path.empty()) return json::object();
-  const YAML::Node document =
-      load_document(path, read_config(path), "spec: {nodeSelector: {pool: training}}");
-  size_t budget = 100'000;
-  json pod = json_of(document, 0, budget);
+  json pod = read_yaml_file(path, "spec: {nodeSelector: {pool: training}}");
   pod.erase("apiVersion");
   pod.erase("kind");
   return pod;

@@ -17,6 +17,7 @@ class LocalBackend final : public Backend {
  public:
   void complete(Plan& plan) const override {
     const JobSpec& spec = plan.spec;
+    check_runs_here(spec.instance_type);
     if (spec.distribution == "mpi") find_mpirun(plan);
     choose_isolation(plan);
     note_unused(spec,
