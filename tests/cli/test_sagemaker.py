@@ -337,3 +337,17 @@ def test_a_deploy_that_fails_leaves_nothing_and_spares_anothers_endpoint(
     local = [word for word in deploy if word != "--backend=sagemaker"]
     assert "choose the back end sagemaker" in fitmill.error(*local)
     assert "serves a .tar.gz in S3" in fitmill.error(*deploy[:2], "train.py", *deploy[3:])
+
+
+def test_a_step_is_found_from_another_home_and_trains_once(aws, jobs, fitmill):
+    write("models/main.py", "import torch")
+    step = "step", "run", "models.main", "--package-path=models", "--job-dir=s3://bucket/step"
+    flags = *MACHINES, "--framework-version=2.6", f"--input={aws.bucket.put('rows', 'train.py')}"
+    aws.changes["DescribeTrainingJob"] = [RUNNING]
+    started = fitmill.json(*step, *flags, "--no-wait")
+    assert started["state"] == "running"
+    shutil.rmtree(jobs.home)
+    aws.changes["DescribeTrainingJob"] = [RUNNING, RUNNING, {}]
+    ended = fitmill.json(*step, *flags)
+    assert (ended["state"], ended["job"]) == ("completed", started["job"])
+    assert len(aws.made("CreateTrainingJob")) == 1
