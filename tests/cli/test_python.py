@@ -97,7 +97,9 @@ def test_rows_as_dicts_score_as_the_table_that_they_came_from(fitmill):
     estimator.train(frame)
     expected = pytest.approx(estimator.predict(frame), abs=1e-6)
     plain = pa.Table.from_pandas(frame).to_pylist()
-    assert estimator.predict([{**row, "grade": round(row["grade"], 1)} for row in plain]) == expected
+    assert (
+        estimator.predict([{**row, "grade": round(row["grade"], 1)} for row in plain]) == expected
+    )
     as_pandas_holds_them = [{name: frame[name].iloc[i] for name in frame} for i in range(count)]
     assert estimator.predict(as_pandas_holds_them) == expected
     sparse = [{k: v for k, v in row.items() if v is not pd.NA} for row in as_pandas_holds_them]

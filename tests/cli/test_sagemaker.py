@@ -108,7 +108,7 @@ def test_a_job_is_created_as_it_was_given_and_another_home_rebuilds_its_spec(aws
         "TrainingInputMode": "File",
         "MetricDefinitions": [{"Name": "loss", "Regex": r"loss=(\S+)"}],
     }
-    assert request["Environment"] == {"B": "2"}
+    assert request["Environment"] == {"B": "2", "SM_CHECKPOINT_DIR": "/opt/ml/checkpoints"}
     assert request["EnableManagedSpotTraining"]
     assert request["StoppingCondition"] == {
         "MaxRuntimeInSeconds": 600,
@@ -340,9 +340,9 @@ def test_a_deploy_that_fails_leaves_nothing_and_spares_anothers_endpoint(
 
 
 def test_a_step_is_found_from_another_home_and_trains_once(aws, jobs, fitmill):
-    write("models/main.py", "import torch")
+    write("models/main.py", "")
     step = "step", "run", "models.main", "--package-path=models", "--job-dir=s3://bucket/step"
-    flags = *MACHINES, "--framework-version=2.6", f"--input={aws.bucket.put('rows', 'train.py')}"
+    flags = *MACHINES, "--image=mine", f"--input={aws.bucket.put('rows', 'train.py')}"
     aws.changes["DescribeTrainingJob"] = [RUNNING]
     started = fitmill.json(*step, *flags, "--no-wait")
     assert started["state"] == "running"

@@ -82,7 +82,8 @@ def test_a_module_runs_as_it_was_given_and_another_home_rebuilds_its_spec(google
         *["pack.task", "--source-dir=src", *JOB, "--instance-type=n1-highmem-8", "--instances=3"],
         *["--gpus=2", "--input=train=gs://bucket/train", "--hp=rate=0.1", "--env=B=2", "--spot"],
         *["--role=a@ads.iam.gserviceaccount.com", "--tag=team=ads", "--time-limit=600"],
-        *["--volume-size=200", "--volume-kms-key=disk", "--", "--job-dir=gs://bucket/a b"],
+        *["--volume-size=200", "--volume-kms-key=disk", "--checkpoint-dir=gs://bucket/kept"],
+        *["--", "--job-dir=gs://bucket/a b"],
     )
     assert job["model_data"] == "gs://bucket/out/j/model"
     (created,) = google.jobs.values()
@@ -96,6 +97,7 @@ def test_a_module_runs_as_it_was_given_and_another_home_rebuilds_its_spec(google
     assert report["argv"] == ["--rate", "0.1", "--job-dir=gs://bucket/a b"]
     assert report["env"]["SM_CHANNEL_TRAIN"].endswith("/gcs/bucket/train")
     assert Path("gcs/bucket/out/j/model").samefile(report["env"]["SM_MODEL_DIR"])
+    assert Path("gcs/bucket/kept").samefile(report["env"]["SM_CHECKPOINT_DIR"])
 
     shutil.rmtree(jobs.home)
     adopted = jobs.fitmill.json("job", "attach", "j", *PLACE)["spec"]

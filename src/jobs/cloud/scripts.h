@@ -11,6 +11,9 @@ namespace fitmill::jobs {
 /// The helper that starts an entry in a cloud's container. See src/jobs/python.
 inline constexpr const char* kLauncher = "fitmill_launch.py";
 
+/// The agent would set this, and no cloud does.
+inline constexpr const char* kCheckpointVariable = "SM_CHECKPOINT_DIR";
+
 /// Throws unless the job is a script of its own that has no secrets, and all its inputs and outputs
 /// start with `scheme`, such as `s3://`.
 void check_for_cloud(const Plan& plan, std::string_view scheme);

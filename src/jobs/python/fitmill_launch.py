@@ -19,7 +19,7 @@ def prepare(archive: str, requirements: str) -> None:
     with tarfile.open(archive) as code:
         code.extraction_filter = getattr(tarfile, "data_filter", None)
         code.extractall()
-    for name in "SM_MODEL_DIR", "SM_OUTPUT_DATA_DIR":
+    for name in "SM_MODEL_DIR", "SM_OUTPUT_DATA_DIR", "SM_CHECKPOINT_DIR":
         Path(os.environ[name]).mkdir(parents=True, exist_ok=True)
     if requirements:
         subprocess.run([sys.executable, "-m", "pip", "install", "-r", requirements], check=True)

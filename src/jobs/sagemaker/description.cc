@@ -1,6 +1,6 @@
 #include "fitmill/base/text.h"
 #include "jobs/cloud/cloud_backend.h"
-#include "jobs/hyperparameters.h"
+#include "jobs/cloud/scripts.h"
 #include "jobs/sagemaker/images.h"
 #include "jobs/sagemaker/training_job.h"
 
@@ -89,6 +89,7 @@ JobSpec spec_of_training_job(const json& description) {
   spec.max_wait = at("/StoppingCondition/MaxWaitTimeInSeconds", spec.max_wait);
   spec.spot = at("/EnableManagedSpotTraining", spec.spot);
   spec.env = at("/Environment", spec.env);
+  spec.env.erase(kCheckpointVariable);
   for (const json& metric : at("/AlgorithmSpecification/MetricDefinitions", json::array()))
     spec.metrics[metric.at("Name")] = metric.at("Regex");
   for (const json& channel : at("/InputDataConfig", json::array())) {

@@ -119,13 +119,13 @@ json training_request(const Plan& plan) {
   }
   for (const auto& [key, value] : tags_of(spec))
     request["Tags"].push_back({{"Key", key}, {"Value", value}});
-  if (!spec.env.empty()) request["Environment"] = spec.env;
+  request["Environment"] = spec.env;
+  request["Environment"][kCheckpointVariable] = "/opt/ml/checkpoints";
   add_vpc(spec, request);
   if (!spec.volume_kms_key.empty())
     request["ResourceConfig"]["VolumeKmsKeyId"] = spec.volume_kms_key;
   if (!spec.output_kms_key.empty()) request["OutputDataConfig"]["KmsKeyId"] = spec.output_kms_key;
-  if (spec.spot || !spec.checkpoint_dir.empty())
-    request["CheckpointConfig"]["S3Uri"] = remote_checkpoint_dir(spec);
+  request["CheckpointConfig"]["S3Uri"] = remote_checkpoint_dir(spec);
   if (spec.spot) {
     request["EnableManagedSpotTraining"] = true;
     request["StoppingCondition"]["MaxWaitTimeInSeconds"] = whole_seconds(spec.max_wait);

@@ -121,9 +121,7 @@ JobSpec job_of_step(const StepSpec& step) {
   job.arguments.push_back("--job-dir=" + step.job_dir);
   job.arguments.append_range(step.job.arguments);
   if (job.output.empty()) job.output = below(step.job_dir, "_jobs");
-  // Vertex AI mirrors no checkpoint dir, so a module there resumes from its job dir.
-  if (job.checkpoint_dir.empty() && job.backend != "vertex")
-    job.checkpoint_dir = below(step.job_dir, "_checkpoints");
+  if (job.checkpoint_dir.empty()) job.checkpoint_dir = below(step.job_dir, "_checkpoints");
   if (job.model_dir.empty()) job.model_dir = kNone;
   return job;
 }

@@ -10,6 +10,7 @@
 #include "jobs/cloud/cloud_backend.h"
 #include "jobs/cloud/scripts.h"
 #include "jobs/hyperparameters.h"
+#include "jobs/paths.h"
 #include "jobs/vertex/pools.h"
 
 namespace fitmill::jobs {
@@ -46,6 +47,7 @@ Environment container_variables(const Plan& plan) {
   variables["SM_HPS"] = as_variable(Hyperparameters(spec, plan.model_dir).values);
   variables["SM_MODEL_DIR"] = outputs + "/model";
   variables["SM_OUTPUT_DATA_DIR"] = outputs + "/output";
+  variables[kCheckpointVariable] = mounted(remote_checkpoint_dir(spec));
   for (const auto& [name, channel] : spec.inputs) {
     if (channel.sharded) throw Error("Vertex AI does not shard the input {}", quote(name));
     if (!variables.emplace(channel_variable(name), mounted(channel.uri)).second)
@@ -92,9 +94,11 @@ void read_launch(JobSpec& spec) {
   spec.requirements = launch.at("requirements");
   spec.source_dir = unmounted(launch.at("archive"));
   spec.hyperparameters = json::parse(spec.env.at("SM_HPS"));
+  spec.checkpoint_dir = unmounted(spec.env[kCheckpointVariable]);
   const auto passed = std::min(2 * spec.hyperparameters.size(), spec.arguments.size());
   spec.arguments.erase(spec.arguments.begin(), spec.arguments.begin() + passed);
-  for (const char* const name : {kLaunchVariable, "SM_HPS", "SM_MODEL_DIR", "SM_OUTPUT_DATA_DIR"})
+  for (const char* const name :
+       {kLaunchVariable, "SM_HPS", "SM_MODEL_DIR", "SM_OUTPUT_DATA_DIR", kCheckpointVariable})
     spec.env.erase(name);
   for (const auto& [name, value] : Environment(spec.env)) {
     if (!name.starts_with(kChannelPrefix)) continue;

@@ -48,8 +48,8 @@ class VertexBackend final : public CloudBackend {
   void complete(Plan& plan) const override {
     JobSpec& spec = plan.spec;
     check_for_cloud(plan, "gs://");
-    refuse_unused(spec, {"metrics", "checkpoint_dir", "processes_per_host", "subnets",
-                         "security_groups", "output_kms_key", "max_wait"});
+    refuse_unused(spec, {"metrics", "processes_per_host", "subnets", "security_groups",
+                         "output_kms_key", "max_wait"});
     if (spec.distribution == "mpi")
       throw Error("Vertex AI starts no MPI").with_hint("use --distribution torch or none");
     if (spec.model_dir.empty() && !plan.model_dir.empty())
