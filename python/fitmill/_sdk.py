@@ -43,8 +43,6 @@ KEYS = {
     "python": "python",
 }
 
-LOCAL_TYPES = ("local", "local_gpu")
-
 _DISTRIBUTIONS = {
     "mpi": "mpi",
     "parameter_server": "parameter-server",
@@ -61,21 +59,9 @@ def without_none(values: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def choose_backend(backend: str | None, instance_type: str | None) -> str:
-    """Never runs here what names a cloud's machine, nor elsewhere what asks for this one."""
-    if instance_type in LOCAL_TYPES and backend not in {None, "local"}:
-        raise InputError(f"the instance type {instance_type!r} is not one of {backend!r}")
-    if backend is None and instance_type not in {None, *LOCAL_TYPES}:
-        raise InputError(
-            f"{instance_type!r} is a cloud's instance type, but no back end is chosen\n"
-            "  hint: pass backend='sagemaker', or instance_type='local' to run on this machine"
-        )
-    return backend or "local"
-
-
-def default_python(backend: str) -> str | None:
+def default_python(backend: str | None) -> str | None:
     """This interpreter, for a back end whose jobs see this machine's files."""
-    return sys.executable if backend in {"local", "slurm"} else None
+    return sys.executable if backend in {None, "local", "slurm"} else None
 
 
 def distribution_keys(distribution: Mapping[str, Any], use_mpi: bool | None) -> dict[str, Any]:

@@ -105,8 +105,7 @@ class TrainingTask(luigi.Task):  # type: ignore[misc]
                 "scale_tier": self.scale_tier,
             }
         spec |= self.job_spec()
-        spec["backend"] = _sdk.choose_backend(spec.get("backend"), spec.get("instance_type"))
-        spec.setdefault("python", _sdk.default_python(spec["backend"]))
+        spec.setdefault("python", _sdk.default_python(spec.get("backend")))
         required = self.input()
         named = required if isinstance(required, Mapping) else {"input": required}
         inputs = [one for key, targets in named.items() for one in _inputs(str(key), targets)]

@@ -7,7 +7,6 @@ from typing import TypedDict
 from fitmill import _jobs, _sdk
 from fitmill._sdk import StrPath
 from fitmill.endpoint_predictor import Deserializer, EndpointPredictor, Serializer
-from fitmill.errors import InputError
 
 
 class VpcConfig(TypedDict):
@@ -48,13 +47,8 @@ class Model:
         backend: str | None = None,
     ) -> EndpointPredictor:
         """Returns once the endpoint answers. It outlives this process, until it is deleted."""
-        inherited = None if instance_type in _sdk.LOCAL_TYPES else self.backend
-        backend = _sdk.choose_backend(backend or inherited, instance_type)
-        if backend == "local" and initial_instance_count != 1:
-            raise InputError(
-                f"a local endpoint has one instance, not {initial_instance_count}\n"
-                "  hint: model_server_workers sets how many processes answer"
-            )
+        if backend is None and instance_type not in {"local", "local_gpu"}:
+            backend = self.backend
         job = self.training_job_name or ""
         source = {
             "path": None if job else self.model_data,
@@ -78,5 +72,5 @@ class Model:
             "security_groups": self.vpc_config and self.vpc_config["SecurityGroupIds"],
         }
         name = endpoint_name or _jobs.unique_name(job or "model")
-        _jobs.deploy(name, job, source, {} if backend == "local" else placement)
+        _jobs.deploy(name, job, source, placement)
         return EndpointPredictor(name, serializer=serializer, deserializer=deserializer)

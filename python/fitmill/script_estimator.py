@@ -62,9 +62,6 @@ class ScriptEstimator:
 
     latest_training_job: TrainingJob | None = dataclasses.field(default=None, init=False)
 
-    def __post_init__(self) -> None:
-        self._job_spec()
-
     def fit(
         self,
         inputs: StrPath | Mapping[str, Input] | None = None,
@@ -102,7 +99,7 @@ class ScriptEstimator:
         """Returns at once. A job that was submitted from elsewhere needs its cloud's back end."""
         where = {"backend": backend, "region": region, "project": project}
         job = _jobs.attach(training_job_name, where)
-        defaults = _jobs.default_spec() | {"backend": None}
+        defaults = _jobs.default_spec()
         spec = {key: value for key, value in job.spec().items() if value != defaults[key]}
         del spec["name"]
         spec.setdefault("entry", "")
@@ -188,6 +185,5 @@ class ScriptEstimator:
             **_sdk.distribution_keys(self.distribution or {}, self.use_mpi),
             **_sdk.without_none(named),
         }
-        spec["backend"] = _sdk.choose_backend(spec.get("backend"), spec.get("instance_type"))
-        spec.setdefault("python", _sdk.default_python(spec["backend"]))
+        spec.setdefault("python", _sdk.default_python(spec.get("backend")))
         return spec

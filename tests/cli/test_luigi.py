@@ -133,5 +133,5 @@ def test_a_failed_job_fails_the_task_and_a_cloud_needs_a_bucket(trainer):
     with pytest.raises(package.Error, match="out of luck"):
         Train().run()
     assert not Train().complete()
-    with pytest.raises(package.InputError, match="vertex"):
+    with pytest.raises(package.InputError, match="in a bucket"):
         Train(cloud=True).run()

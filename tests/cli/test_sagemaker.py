@@ -20,6 +20,8 @@ from cloud_support import (
 from job_support import REPORT, files_in, reports_in, write
 from store_support import KEY, SECRET, Bucket
 
+from fitmill import ScriptEstimator
+
 ROLE = "arn:aws:iam::123456789012:role/team/Trainer"
 MACHINES = ["--backend=sagemaker", f"--role={ROLE}", "--instance-type=ml.m5.xlarge"]
 JOB = [*MACHINES, "--output=s3://bucket/out", "--framework-version=2.6", "--name=j"]
@@ -351,3 +353,30 @@ def test_a_step_is_found_from_another_home_and_trains_once(aws, jobs, fitmill):
     ended = fitmill.json(*step, *flags)
     assert (ended["state"], ended["job"]) == ("completed", started["job"])
     assert len(aws.made("CreateTrainingJob")) == 1
+
+
+def test_a_script_estimator_fits_and_deploys_with_overrides(aws, jobs):
+    ScriptEstimator(
+        "train.py",
+        backend="sagemaker",
+        role=ROLE,
+        instance_type="ml.m5.xlarge",
+        framework_version="2.6",
+        output_path="s3://bucket/out",
+        subnets=["subnet-1"],
+        security_group_ids=["sg-1"],
+    ).fit("s3://bucket/train", wait=False, job_name="j")
+    put_model(aws, "out/j/output/model.tar.gz")
+    shutil.rmtree(jobs.home)
+
+    vpc = {"Subnets": ["subnet-2"], "SecurityGroupIds": ["sg-2"]}
+    predictor = ScriptEstimator.attach("j", backend="sagemaker").deploy(
+        2, "ml.c5.large", role=f"{ROLE}2", model_server_workers=3, vpc_config_override=vpc
+    )
+    (model,) = aws.inputs("CreateModel")
+    assert (model["ExecutionRoleArn"], model["VpcConfig"]) == (f"{ROLE}2", vpc)
+    assert model["PrimaryContainer"]["Environment"]["SAGEMAKER_MODEL_SERVER_WORKERS"] == "3"
+    predictor.predict([1, 2])
+    assert aws.inputs("InvokeEndpoint")[0]["Body"] == "[1, 2]"
+    predictor.delete_endpoint()
+    assert aws.hosted() == [0, 0, 0]

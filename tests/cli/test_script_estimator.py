@@ -163,8 +163,7 @@ def test_arguments_reach_the_script_and_survive_attaching(capsys):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"instance_type": "ml.m5.large"}, InputError, "no back end is chosen"),
-        ({"instance_type": "local", "backend": "sagemaker"}, InputError, "is not one of"),
+        ({"instance_type": "ml.m5.large"}, InputError, "choose the back end sagemaker"),
         ({"train_instance_count": 2}, TypeError, "train_instance_count"),
         ({"spec": {"instanses": 2}}, InputError, "unknown key 'instanses'"),
         ({"distribution": {"smdistributed": {}}}, InputError, "not supported"),
@@ -190,7 +189,7 @@ def test_a_model_keeps_its_jobs_role_and_vpc_unless_they_are_overridden():
     other = vpc | {"Subnets": ["c"]}
     model = estimator.create_model(role="s", model_server_workers=1, vpc_config_override=other)
     assert (model.role, model.vpc_config) == ("s", other)
-    for call, message in ((1, "ml.c5.large"), "no back end"), ((2, "local"), "one instance"):
+    for call, message in ((1, "ml.c5.large"), "is a cloud's"), ((2, "local"), "one instance"):
         with pytest.raises(InputError, match=message):
             model.deploy(*call)
 

@@ -19,8 +19,10 @@ from cloud_support import (
 )
 from google_support import JOB as CUSTOM_JOB
 from google_support import TOKEN, Google
-from job_support import REPORT, reports_in, write
+from job_support import REPORT, reports_in, wait_for, write
 from store_support import google_stand_in
+
+from fitmill.luigi import TrainingTask
 
 PLACE = ["--backend=vertex", "--project=ads", "--region=europe-west4"]
 JOB = [*PLACE, "--output=gs://bucket/out", "--framework-version=2.17", "--name=j"]
@@ -269,3 +271,30 @@ def test_what_vertex_cannot_honour_is_refused_before_it_is_asked(google, jobs):
     }.items():
         assert message in jobs.refusal("train.py", *JOB, *flags.split())
     assert google.calls == []
+
+
+def test_a_luigi_task_submits_once_though_its_workers_home_is_lost(google, jobs):
+    write("models/main.py", REPORT)
+    task = TrainingTask(
+        *["main", "models", "models", "gs://bucket/step/"],
+        cloud=True,
+        blocking=False,
+        gcp_project="ads",
+        region="europe-west4",
+        runtime_version="2.17",
+        python_version="3.10",
+        scale_tier="basic-gpu",
+    )
+    google.first_state = "JOB_STATE_RUNNING"
+    task.run()
+    shutil.rmtree(jobs.home)
+    task.run()
+    assert not task.complete()
+
+    (created,) = google.jobs.values()
+    container = created["jobSpec"]["workerPoolSpecs"][0]["containerSpec"]
+    assert container["imageUri"] == IMAGES + "tf-gpu.2-17.py310:latest"
+    report = reports_in(run_container(google, container))[""]
+    assert report["argv"] == ["--job-dir=gs://bucket/step/"]
+    created["state"] = "JOB_STATE_SUCCEEDED"
+    wait_for(task.complete)

@@ -45,8 +45,8 @@ void check_servable(const ModelSource& source) {
     throw Error("SageMaker serves a .tar.gz in S3, and not {}", quote(source.path))
         .with_hint("give its s3:// URI, or a job whose --output is in S3");
   }
-  if (!source.plugin.empty() || !source.device.empty() || source.workers != 0)
-    throw Error("plugin, device and workers are for an endpoint on this machine");
+  if (!source.plugin.empty() || !source.device.empty())
+    throw Error("plugin and device are for an endpoint on this machine");
 }
 
 bool has_packed_script(const std::string& uri) {
@@ -107,6 +107,8 @@ std::string settle_model(const EndpointFolder& folder, const Deployment& deploym
       throw Error("SageMaker's TensorFlow image reads only inference.py, and not {}",
                   quote(spec.entry));
   }
+  if (source.workers != 0)
+    spec.env["SAGEMAKER_MODEL_SERVER_WORKERS"] = std::to_string(source.workers);
   model.origin = deployment.job.empty() ? source.path : deployment.job;
   model.created = time_now();
   return source.path;
@@ -117,6 +119,7 @@ void create_model(const EndpointFolder& folder, const HostedModel& model, std::s
   const Aws aws(spec.region);
   json request{{"ModelName", model.resource}, {"ExecutionRoleArn", aws.role_arn(spec.role)}};
   json environment{{"SAGEMAKER_REGION", spec.region}, {"SAGEMAKER_CONTAINER_LOG_LEVEL", "20"}};
+  environment.update(spec.env);
   if (!spec.entry.empty()) {
     uri = pack_with_script(uri, folder.folder_of(model.number) / "code", model.resource);
     environment.update(
