@@ -23,12 +23,16 @@ std::string start_of(const fs::path& path) {
 }
 
 fs::path module_file(const JobSpec& spec) {
-  if (spec.source_dir.empty() || spec.entry.contains('/')) return {};
+  if (spec.entry.contains('/')) return {};
   std::string name = spec.entry;
   std::ranges::replace(name, '.', '/');
+  fs::path top = spec.source_dir;
+  for (const fs::path dependency : spec.dependencies) {
+    if (name.starts_with(dependency.filename().string() + '/')) top = dependency.parent_path();
+  }
+  if (top.empty()) return {};
   for (const char* const ending : {".py", "/__main__.py"}) {
-    if (fs::path file = fs::path(spec.source_dir) / (name + ending); fs::is_regular_file(file))
-      return file;
+    if (fs::path file = top / (name + ending); fs::is_regular_file(file)) return file;
   }
   return {};
 }

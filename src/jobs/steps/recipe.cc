@@ -50,9 +50,8 @@ void add_step_package(StepSpec& step) {
   if (step.package_path.empty()) return;
   check_local(step.package_path);
   const fs::path package = absolute_uri(step.package_path);
-  const Plan beside{{.spec = {.entry = job.entry, .source_dir = package.parent_path()}},
-                    EntryKind::kModule};
-  if (const fs::path file = entry_file(beside); file.empty() || !lies_in(file, package)) {
+  const Plan beside{{.spec = {.entry = job.entry, .dependencies = {package}}}, EntryKind::kModule};
+  if (entry_file(beside).empty()) {
     throw Error(Location{package}, "this package has no module {}", quote(job.entry))
         .with_hint("the module's name starts with the folder's, as in {}.main",
                    printable(package.filename().string()));
