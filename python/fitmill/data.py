@@ -1,17 +1,19 @@
 """Turns what a caller holds into inputs of the engine."""
 
+from __future__ import annotations
+
 import io
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, Protocol
 
 from fitmill._engine import MemoryFile
 from fitmill.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class Table(Protocol):
@@ -25,8 +27,9 @@ type Part = Path | Table | NDArray[Any]
 type Data = Part | Sequence[Part] | Mapping[str, Any]
 
 
-def _is_pandas(data: object, kind: str) -> bool:
-    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], kind))
+def _is_a(data: object, package: str, kind: str) -> bool:
+    """Tell without importing the package, which a caller who gives paths should not wait for."""
+    return package in sys.modules and isinstance(data, getattr(sys.modules[package], kind))
 
 
 def _as_arrow(columns: object) -> Table:
@@ -36,7 +39,7 @@ def _as_arrow(columns: object) -> Table:
         # An index would be taken for a feature.
         table: Table = (
             pa.Table.from_pandas(columns, preserve_index=False)
-            if _is_pandas(columns, "DataFrame")
+            if _is_a(columns, "pandas", "DataFrame")
             else pa.table(columns)
         )
     except (pa.ArrowException, TypeError, ValueError) as error:
@@ -44,26 +47,29 @@ def _as_arrow(columns: object) -> Table:
     return table
 
 
-def _file_of_array(array: NDArray[Any]) -> MemoryFile:
-    array = np.ascontiguousarray(array)
+def _file_of_array(values: object) -> MemoryFile:
+    import numpy as np  # noqa: PLC0415
+
+    array = np.ascontiguousarray(values)
+    if array.dtype.names is not None:
+        return _file_of_table("array", {name: array[name] for name in array.dtype.names})
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
     return MemoryFile.of_array(header.getvalue(), array)
 
 
-def _file_of(data: object) -> MemoryFile:
-    kind = type(data).__name__
-    if _is_pandas(data, "Series"):
-        data = np.asarray(data)
-    if isinstance(data, np.ndarray):
-        if data.dtype.names is None:
-            return _file_of_array(data)
-        data = {name: data[name] for name in data.dtype.names}
-    if isinstance(data, Mapping) or _is_pandas(data, "DataFrame"):
+def _file_of_table(kind: str, data: object) -> MemoryFile:
+    if isinstance(data, Mapping) or _is_a(data, "pandas", "DataFrame"):
         data = _as_arrow(data)
     if not hasattr(data, "__arrow_c_stream__"):
         raise InputError(f"expected a path, a table, an array or a dict of columns, got a {kind}")
     return MemoryFile.of_table(kind, data.__arrow_c_stream__())
+
+
+def _file_of(data: object) -> MemoryFile:
+    if _is_a(data, "numpy", "ndarray") or _is_a(data, "pandas", "Series"):
+        return _file_of_array(data)
+    return _file_of_table(type(data).__name__, data)
 
 
 @contextmanager

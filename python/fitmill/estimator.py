@@ -1,14 +1,13 @@
 """Trains a model in this process."""
 
+from __future__ import annotations
+
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from fitmill import _engine
 from fitmill.data import Data, Path, paths_of
@@ -17,6 +16,9 @@ from fitmill.hooks import Hook
 from fitmill.predictor import Predictor, Row, tower_maker
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from fitmill.towers import ModelFn
 
 
@@ -28,7 +30,7 @@ class Estimator:
         model_dir: Path | None = None,
         *,
         label: str | Sequence[str] | None = None,
-        model: "str | ModelFn | None" = None,
+        model: str | ModelFn | None = None,
         warm_start: Path | None = None,
         settings: Mapping[str, Any] | None = None,
         config: Path | None = None,

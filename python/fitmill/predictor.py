@@ -1,23 +1,25 @@
 """Applies a trained model."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeIs
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fitmill import _engine
 from fitmill.data import Data, Path, paths_of
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from fitmill.towers import ModelFn, Tower
 
 type Row = dict[str, Any]
 
 
-def tower_maker(model_fn: "ModelFn | None") -> "Callable[[_engine.Layout], Tower] | None":
+def tower_maker(model_fn: ModelFn | None) -> Callable[[_engine.Layout], Tower] | None:
     if model_fn is None:
         return None
     from fitmill.towers import Tower  # noqa: PLC0415  PyTorch takes seconds to import.
@@ -36,7 +38,7 @@ class Predictor:
         self,
         model: Path,
         *,
-        model_fn: "ModelFn | None" = None,
+        model_fn: ModelFn | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         """Load a model dir's best model, a bundle folder or a model.tar.gz, local or remote.
@@ -54,7 +56,7 @@ class Predictor:
     def predict(self, data: Data | list[Row]) -> NDArray[np.float32]:
         """Return [rows], or [rows, outputs] if there are several. A list of dicts is rows."""
         if _are_rows(data):
-            scores = self._model.predict_rows(data) if data else np.empty(0, np.float32)
+            scores = self._model.predict_rows(data)
         else:
             with paths_of(data) as paths:
                 scores = self._model.predict(paths, self._config)
@@ -77,7 +79,7 @@ class Predictor:
             return
         towers: list[Tower] = []
 
-        def make_and_keep(layout: _engine.Layout) -> "Tower":
+        def make_and_keep(layout: _engine.Layout) -> Tower:
             towers.append(make(layout))
             return towers[-1]
 

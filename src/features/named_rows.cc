@@ -20,6 +20,17 @@ void expect_format(const Encoder& encoder, std::string_view format) {
     throw Error("this model reads {}, not {}", rows.at(own), rows.at(format));
 }
 
+// Callers give the same columns each time, and indexing them takes longer than encoding a row.
+const NameIndex& index_of(std::span<const std::string> columns) {
+  thread_local std::vector<std::string> last;
+  thread_local NameIndex index(last);
+  if (!std::ranges::equal(columns, last)) {
+    index = NameIndex(columns);
+    last.assign_range(columns);
+  }
+  return index;
+}
+
 }  // namespace
 
 void encode_named_rows(const Encoder& encoder, std::span<const std::string> columns,
@@ -33,7 +44,7 @@ void encode_named_rows(const Encoder& encoder, std::span<const std::string> colu
     for (const std::string& cell : rows[row]) table.add(cell);
   }
   RawRows raw{.count = some.size(), .locate = [&](size_t row) { return locate(some.begin + row); }};
-  const NameIndex index(columns);
+  const NameIndex& index = index_of(columns);
   for (const Feature& feature : encoder.encoding().features) {
     const auto place = index.find(feature.name);
     if (!place) {

@@ -23,6 +23,7 @@ READERS = {
     "path": Path,
     "pandas": lambda path: pd.read_csv(path).set_index(pd.Index(np.arange(2001)[::-1] * 3)),
     "polars": lambda path: pl.read_csv(path, schema_overrides={"site": pl.Categorical}),
+    "polars text": pl.read_csv,
     "arrow": pyarrow.csv.read_csv,
     "columns": lambda path: pd.read_csv(path).to_dict("list"),
     "records": lambda path: pd.read_csv(path).to_records(index=False),
@@ -57,6 +58,14 @@ def test_slices_of_one_table_are_different_data(fitmill, clicks):
     assert np.array_equal(estimator.predict(pa.concat_tables([table[:7], table[7:]])), whole)
     with pytest.raises(InputError, match="cannot be resumed"):
         estimator.train(table[1:1001], table[1001:])
+
+
+def test_polars_text_of_any_length_reads_as_arrows_does(fitmill):
+    words = ["a", "twelve bytes", None, "b"] * 300 + ["over twelve bytes long", "a", None] * 100
+    frame = pl.DataFrame({"word": words, "y": [int(word in {"a", None}) for word in words]})[3:]
+    for name, table in ("polars", frame), ("arrow", frame.to_arrow()):
+        Estimator(name, label="y").train(table, steps=50)
+    assert weights_of("polars") == weights_of("arrow")
 
 
 def test_arrays_train_as_their_files_do(fitmill):

@@ -72,6 +72,7 @@ void bind_predictor(py::module_& module) {
       .def("summary", [](const Predictor& model) { return object_of(model.summary()); })
       .def("predict_rows",
            [](const Predictor& model, const py::list& dicts) {
+             if (dicts.empty()) return array_of({});
              const NamedRows named = spell_rows(dicts);
              const OneThread alone;
              return array_of(

@@ -217,6 +217,23 @@ bool copy_text(const arrow::Array& given, Range rows, BlockColumn& out) {
   return true;
 }
 
+// Polars holds all its text so.
+bool copy_views(const arrow::Array& given, Range rows, BlockColumn& out) {
+  const auto& array = static_cast<const arrow::StringViewArray&>(given);
+  constexpr size_t kInline = arrow::BinaryViewType::kInlineSize;
+  std::array<char, kChunkRows * kInline> text;  // NOLINT(*-member-init): written next.
+  size_t end = 0;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const auto& view = array.raw_values()[rows.begin + i];
+    const size_t size = array.IsValid(rows.begin + i) ? view.size() : 0;
+    if (size > kInline) return false;
+    std::memcpy(&text[end], view.inlined.data.data(), kInline);
+    out.starts[i + 1] = end += size;
+  }
+  out.text.assign(text.data(), end);
+  return true;
+}
+
 bool copy_quickly(const arrow::Array& array, Range rows, BlockColumn& out) {
   switch (array.type_id()) {
     case Type::INT32:
@@ -233,6 +250,8 @@ bool copy_quickly(const arrow::Array& array, Range rows, BlockColumn& out) {
     case Type::LARGE_STRING:
     case Type::LARGE_BINARY:
       return copy_text<arrow::LargeBinaryArray>(array, rows, out);
+    case Type::STRING_VIEW:
+      return copy_views(array, rows, out);
     default:
       return false;
   }
