@@ -23,11 +23,11 @@ requirements:
   host:
     - python 3.13.*
     - pybind11 3.0.*
-    - libtorch 2.14.1 cpu*
-    - pytorch 2.14.1 cpu*
-    - libarrow 25.0.0 *cpu
-    - libparquet 25.0.0 *cpu
-    - onnxruntime-cpp 1.24.2 *cpu
+    - libtorch ==2.14.1 cpu*
+    - pytorch ==2.14.1 cpu*
+    - libarrow ==25.0.0 *cpu
+    - libparquet ==25.0.0 *cpu
+    - onnxruntime-cpp ==1.24.2 *cpu
     - libarchive 3.8.* lgpl*
     - cli11
     - fmt

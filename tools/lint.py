@@ -83,7 +83,7 @@ def main() -> None:
     parser.add_argument("--fix", action="store_true", help="format the code first")
     fix = parser.parse_args().fix
 
-    folders = ("bench", "examples", "include", "python", "src", "tests")
+    folders = ("bench", "cmake", "examples", "include", "python", "src", "tests")
     kinds = ("*.cc", "*.cu", "*.h")
     sources = [path for f in folders for kind in kinds for path in (ROOT / f).rglob(kind)]
     results = [
