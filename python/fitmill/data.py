@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -25,6 +25,8 @@ class Table(Protocol):
 type Path = str | os.PathLike[str]
 type Part = Path | Table | NDArray[Any]
 type Data = Part | Sequence[Part] | Mapping[str, Any]
+
+_ARRAYS = ("numpy", "ndarray"), ("pandas", "Series"), ("polars", "Series")
 
 
 def _is_a(data: object, package: str, kind: str) -> bool:
@@ -59,6 +61,13 @@ def _file_of_array(values: object) -> MemoryFile:
 
 
 def _file_of_table(kind: str, data: object) -> MemoryFile:
+    for name, column in data.items() if isinstance(data, Mapping) else ():
+        # Arrow would take text for a column of letters.
+        if isinstance(column, str | bytes) or not isinstance(column, Sized):
+            raise InputError(
+                f"a dict holds whole columns, and {name!r} is a single value\n"
+                "  hint: to predict for one row, put its dict in a list"
+            )
     if isinstance(data, Mapping) or _is_a(data, "pandas", "DataFrame"):
         data = _as_arrow(data)
     if not hasattr(data, "__arrow_c_stream__"):
@@ -67,7 +76,7 @@ def _file_of_table(kind: str, data: object) -> MemoryFile:
 
 
 def _file_of(data: object) -> MemoryFile:
-    if _is_a(data, "numpy", "ndarray") or _is_a(data, "pandas", "Series"):
+    if any(_is_a(data, *kind) for kind in _ARRAYS):
         return _file_of_array(data)
     return _file_of_table(type(data).__name__, data)
 

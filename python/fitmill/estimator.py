@@ -62,8 +62,8 @@ class Estimator:
     def train(
         self,
         data: Data | None = None,
-        valid: Data | None = None,
         *,
+        valid: Data | None = None,
         steps: int | None = None,
         max_steps: int | None = None,
         hooks: Iterable[Hook] = (),
@@ -86,7 +86,9 @@ class Estimator:
         except OSError:
             version = None
         if self._loaded is None or self._loaded[0] != version:
-            model = Predictor(self.model_dir, model_fn=self._model_fn, settings=self.settings)
+            # The model that this one started from may be gone by now.
+            settings = self.settings | {"train.warm_start": ""}
+            model = Predictor(self.model_dir, model_fn=self._model_fn, settings=settings)
             self._loaded = version, model
         return self._loaded[1]
 

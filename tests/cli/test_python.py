@@ -51,13 +51,13 @@ def test_slices_of_one_table_are_different_data(fitmill, clicks):
     table = pyarrow.csv.read_csv("clicks.csv").combine_chunks()
     estimator = Estimator("m", label="click", model="lr")
     with pytest.raises(InputError, match="both training and validation"):
-        estimator.train(table, table)
-    assert estimator.train(table[:1000], table[1000:2000])["validation_rows"] == 1000
+        estimator.train(table, valid=table)
+    assert estimator.train(table[:1000], valid=table[1000:2000])["validation_rows"] == 1000
     whole = estimator.predict(table)
     assert np.array_equal(estimator.predict([table[:7], table[7:]]), whole)
     assert np.array_equal(estimator.predict(pa.concat_tables([table[:7], table[7:]])), whole)
     with pytest.raises(InputError, match="cannot be resumed"):
-        estimator.train(table[1:1001], table[1001:])
+        estimator.train(table[1:1001], valid=table[1001:])
 
 
 def test_polars_text_of_any_length_reads_as_arrows_does(fitmill):
@@ -124,7 +124,8 @@ def test_rows_as_dicts_score_as_the_table_that_they_came_from(fitmill):
         ([{"site": {}, "hour": datetime.time()}], "row 0, column 'site'"),
         (pd.DataFrame({"site": ["a", "b"], "hour": ["1", "x"]}), "<DataFrame 1>.*row 2.*'x'"),
         (pd.DataFrame({"site": ["a", 1], "hour": [1, 2]}), "column site"),
-        (pl.Series([1]), "cannot read the table"),
+        ({"site": "news", "hour": "1200"}, "put its dict in a list"),
+        (pa.chunked_array([[1]]), "cannot read the table"),
         (7, "expected a path, a table"),
     ],
 )
