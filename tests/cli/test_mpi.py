@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -135,13 +136,13 @@ def test_a_lost_rank_is_named_and_the_run_resumes(fitmill, network, train, fault
         os.kill(victim, signal.SIGKILL if fault == "kill" else signal.SIGSTOP)
     wait_for(lambda: rank_on(first) is None and rank_on(second) is None, 60)
     print(f"{fault}: ended after {time.monotonic() - start:.1f} s")
-    named = (
-        "rank 1 with PID" if fault == "kill" else "has heard nothing from rank 1 on node3 for 3 s"
-    )
+    # A death is reported by mpirun, or by the other rank if it sees its socket close first.
+    died = "rank 1 with PID|Peer host: +node3"
+    named = died if fault == "kill" else "has heard nothing from rank 1 on node3 for 3 s"
     # mpirun itself waits for its daemon beyond the cut.
     network.mend(second)
     assert run.wait(60) != 0
-    assert named in Path("log").read_text()
+    assert re.search(named, Path("log").read_text())
 
     steps = last_checkpoint("m") + 20
     assert steps > saved

@@ -197,7 +197,15 @@ def test_a_hook_scales_the_rates(fitmill, clicks):
     assert weights_of("a") == weights_of("b")
 
 
-def test_ctrl_c_saves_a_checkpoint_from_which_the_run_goes_on_exactly(fitmill, clicks):
+@pytest.fixture
+def ctrl_c():
+    """A shell starts its background jobs with SIGINT ignored."""
+    old = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, old)
+
+
+def test_ctrl_c_saves_a_checkpoint_from_which_the_run_goes_on_exactly(fitmill, clicks, ctrl_c):
     settings = {"train.max_steps": 3000, "valid.fraction": 0, "model.hidden": [8]}
     Estimator("whole", label="click", settings=settings).train("clicks.csv")
     estimator = Estimator("cut", label="click", settings=settings)
@@ -209,7 +217,7 @@ def test_ctrl_c_saves_a_checkpoint_from_which_the_run_goes_on_exactly(fitmill, c
     assert weights_of("cut") == weights_of("whole")
 
 
-def test_other_threads_run_during_a_call_and_ctrl_c_ends_it(fitmill, clicks):
+def test_other_threads_run_during_a_call_and_ctrl_c_ends_it(fitmill, clicks, ctrl_c):
     estimator = Estimator("m", label="click", settings={"model.hidden": [2048, 2048]})
     estimator.train("clicks.csv", steps=1)
     # Minutes of work, if it were not interrupted.
