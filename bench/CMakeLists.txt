@@ -10,3 +10,6 @@ target_link_libraries(fitmill-matmul-bench PRIVATE
 add_executable(fitmill-read read.cc)
 target_include_directories(fitmill-read PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fitmill-read PRIVATE fitmill_estimator)
+
+add_executable(fitmill-score score.cc)
+target_link_libraries(fitmill-score PRIVATE fitmill_bundle)

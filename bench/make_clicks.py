@@ -8,10 +8,13 @@ give a train and a test file.
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
@@ -20,14 +23,22 @@ FIELD_SIZES = (
     27, 14992, 1000000, 10, 5652, 2173, 4, 1000000, 18, 15, 286181, 105, 142572,
 )  # fmt: skip
 COUNTS = 13
-COLUMNS = (
-    "click",
-    *(f"count{i + 1}" for i in range(COUNTS)),
-    *(f"category{i + 1}" for i in range(len(FIELD_SIZES))),
-)
 RANK = 4
 CHUNK = 250_000
 HEX = np.frombuffer(b"0123456789abcdef", dtype=np.uint8)
+
+
+@dataclass(frozen=True)
+class Layout:
+    max_values: int = max(FIELD_SIZES)
+    fields: int = len(FIELD_SIZES)
+    keys: str = "zipf"
+    history: int = 0
+
+    def columns(self) -> list[str]:
+        counts = [f"count{i + 1}" for i in range(COUNTS)]
+        categories = [f"category{i + 1}" for i in range(self.fields)]
+        return ["click", *counts, *categories, *["history"] * (self.history > 0)]
 
 
 def hex_tokens(ids: NDArray[np.intp], field: int, missing: NDArray[np.bool_]) -> pa.Array:
@@ -37,16 +48,20 @@ def hex_tokens(ids: NDArray[np.intp], field: int, missing: NDArray[np.bool_]) ->
     return pa.array(HEX[nibbles].view("S8").ravel(), mask=missing).cast(pa.string())
 
 
-def chunks(rows: int, seed: int, world: int, max_values: int) -> Iterator[pa.Table]:
+def chunks(rows: int, seed: int, world: int, layout: Layout) -> Iterator[pa.Table]:
     """Yield the log in pieces, so that memory does not grow with `rows`."""
-    sizes = [min(size, max_values) for size in FIELD_SIZES]
+    sizes = [min(size, layout.max_values) for size in islice(cycle(FIELD_SIZES), layout.fields)]
     planted = np.random.default_rng([world, 0])
     weights = [planted.normal(0, 0.2, size).astype("f4") for size in sizes]
     factors = [planted.normal(0, 0.13, (size, RANK)).astype("f4") for size in sizes]
     slopes = planted.normal(0, 0.1, COUNTS)
-    cdfs = [np.cumsum(np.arange(1, size + 1) ** -1.1) for size in sizes]
-
+    skew = 1.1 if layout.keys == "zipf" else 0.0
+    cdfs = [np.cumsum(np.arange(1, size + 1) ** -skew) for size in sizes]
     rng = np.random.default_rng([seed, 1])
+
+    def draw(field: int, count: int) -> NDArray[np.intp]:
+        return np.searchsorted(cdfs[field], rng.random(count) * cdfs[field][-1])
+
     for start in range(0, rows, CHUNK):
         n = min(CHUNK, rows - start)
         logit = np.full(n, -1.4)
@@ -57,15 +72,20 @@ def chunks(rows: int, seed: int, world: int, max_values: int) -> Iterator[pa.Tab
             logit += slope * (np.log1p(np.where(missing, 0, counts)) - 1.5)
             columns.append(pa.array(counts, mask=missing))
         total = np.zeros((n, RANK))
-        for field, cdf in enumerate(cdfs):
-            ids = np.searchsorted(cdf, rng.random(n) * cdf[-1])
+        for field in range(layout.fields):
+            ids = draw(field, n)
             missing = rng.random(n) < (0.3 if field % 5 == 3 else 0.0)
             vector = factors[field][ids] * ~missing[:, None]
             logit += weights[field][ids] * ~missing + (total * vector).sum(1)
             total += vector
+            if layout.keys == "unique":
+                ids, missing = np.arange(start, start + n), np.zeros(n, bool)
             columns.append(hex_tokens(ids, field, missing))
+        if layout.history:
+            items = [hex_tokens(draw(0, n), 0, np.zeros(n, bool)) for _ in range(layout.history)]
+            columns.append(pc.binary_join_element_wise(*items, "|"))
         label = pa.array((rng.random(n) < 1 / (1 + np.exp(-logit))).astype("i1"))
-        yield pa.table([label, *columns], names=COLUMNS)
+        yield pa.table([label, *columns], names=layout.columns())
 
 
 def positive_int(text: str) -> int:
@@ -91,15 +111,26 @@ def main() -> None:
         metavar="N",
         help="give each category field at most N distinct values",
     )
+    parser.add_argument("--fields", type=positive_int, default=len(FIELD_SIZES))
+    parser.add_argument(
+        "--keys",
+        choices=["zipf", "uniform", "unique"],
+        default="zipf",
+        help="how often a field's values come; unique ones teach nothing",
+    )
+    parser.add_argument(
+        "--history", type=int, default=0, metavar="N", help="add a list of N values of category1"
+    )
     args = parser.parse_args()
+    layout = Layout(args.max_values, args.fields, args.keys, args.history)
 
     options = pyarrow.csv.WriteOptions(
         include_header=False, delimiter="," if args.header else "\t", quoting_style="none"
     )
     with args.out.open("wb") as out:
         if args.header:
-            out.write(",".join(COLUMNS).encode() + b"\n")
-        for table in chunks(args.rows, args.seed, args.world, args.max_values):
+            out.write(",".join(layout.columns()).encode() + b"\n")
+        for table in chunks(args.rows, args.seed, args.world, layout):
             pyarrow.csv.write_csv(table, out, options)
 
 

@@ -1,84 +1,26 @@
 """Measure `fitmill serve` beside FastAPI and MLServer on ONNX Runtime. Needs wrk and nginx."""
 
 import argparse
-import json
 import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
-from harness import data, envs, report
-from harness.load import CONNECTIONS, Load, fetch, result_of, running, start_wrk
+from harness import envs, report
+from harness.load import CONNECTIONS, Load, result_of, running, start_wrk
 from harness.offline import go_offline
-from harness.paths import BENCH, BUILD, scratch
+from harness.paths import BENCH, scratch
 from harness.process import note, run
-from peers.common import CORES, COUNTS
+from harness.servers import FITMILL, TRAINING, Server, make_bodies, servers_of, variables
 
-FITMILL = BUILD / "bin/fitmill"
-TRAINING = data.ClickLog(1_000_000)
-URL = "http://127.0.0.1:8080"
-CANDIDATES = 300
-# The last columns describe a candidate, and the others the user and the page.
-CANDIDATE_COLUMNS = 10
 NGINX = """user root; daemon off; master_process off; pid nginx.pid; events {}
 http { access_log off; keepalive_requests 1000000000;
   client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
   uwsgi_temp_path .; scgi_temp_path .;
   server { listen 127.0.0.1:8080; return 200 '{"predictions":[0.5]}'; } }"""
-
-
-@dataclass(frozen=True)
-class Server:
-    command: Sequence[str | Path]
-    path: str = "/invocations"
-    wrap: Callable[[str], str] = str
-
-    def scores(self, body: str) -> list[float]:
-        reply = json.loads(fetch(URL + self.path, self.wrap(body)))
-        return list(reply.get("predictions") or reply["outputs"][0]["data"])
-
-    def load(self, bodies: Sequence[str], seconds: int, pause_ms: int = 0) -> Load:
-        load = result_of(
-            start_wrk(URL + self.path, list(map(self.wrap, bodies)), seconds, pause_ms)
-        )
-        if load.failed:
-            raise SystemExit(f"{load.failed} requests to {self.command[0]} failed")
-        return load
-
-
-def as_one_value(body: str) -> str:
-    return json.dumps(
-        {"inputs": [{"name": "r", "shape": [1], "datatype": "BYTES", "data": [body]}]}
-    )
-
-
-def make_bodies() -> dict[str, list[str]]:
-    """Requests for rows that the models were not trained on."""
-    rows = []
-    with data.TEST.path().open() as lines:
-        for line in islice(lines, 30 * CANDIDATES):
-            cells = line.rstrip("\n").split("\t")[1:]
-            values = [int(cell) if cell else None for cell in cells[:COUNTS]] + [*cells[COUNTS:]]
-            rows.append([(f"c{place + 1}", value) for place, value in enumerate(values)])
-    rankings = [
-        {
-            "context": dict(rows[start][:-CANDIDATE_COLUMNS]),
-            "instances": [
-                dict(row[-CANDIDATE_COLUMNS:]) for row in rows[start : start + CANDIDATES]
-            ],
-        }
-        for start in range(0, len(rows), CANDIDATES)
-    ]
-    compact = partial(json.dumps, separators=(",", ":"))
-    return {
-        "one row": [compact({"instances": [dict(row)]}) for row in rows],
-        f"{CANDIDATES} candidates": list(map(compact, rankings)),
-    }
 
 
 def train(model: str) -> Path:
@@ -98,35 +40,12 @@ def at_rate(server: Server, bodies: Sequence[str], seconds: int, rate: float) ->
 def compare(model: str, python: Path, workloads: dict[str, list[str]], seconds: int) -> None:
     folder = train(model)
     run([python, "-m", "peers.serving_peer", folder / "best", TRAINING.path(), Path.cwd()])
-    uvicorn = [
-        "--factory",
-        "--port=8080",
-        f"--workers={CORES}",
-        "--no-access-log",
-        "--log-level=error",
-    ]
-    servers = {
-        "FastAPI": Server([python, "-m", "uvicorn", "peers.serving_peer:make_app", *uvicorn]),
-        "MLServer": Server(
-            [python.with_name("mlserver"), "start", "."], "/v2/models/model/infer", as_one_value
-        ),
-        "Fitmill": Server([FITMILL, "serve", folder]),
-    }
-    # With no pool of workers, which on few cores only slows it.
-    settings = {
-        "HOST": "127.0.0.1",
-        "DEBUG": "false",
-        "PARALLEL_WORKERS": "0",
-        "METRICS_ENDPOINT": "",
-    }
-    env = {**os.environ, "PYTHONPATH": str(BENCH)} | {
-        f"MLSERVER_{k}": v for k, v in settings.items()
-    }
+    servers = servers_of(folder, python)
     loads: dict[tuple[str, str], Load] = {}
     expected: dict[str, list[float]] = {}
     for name, server in servers.items():
         note(f"{model}: {name}")
-        with running(server.command, env, partial(server.scores, workloads["one row"][0])):
+        with running(server.command, variables(), partial(server.scores, workloads["one row"][0])):
             # Every worker must be up, or the first takes all the connections.
             time.sleep(3)
             for kind, bodies in workloads.items():

@@ -1,7 +1,7 @@
 """The click logs, made on first use and kept in build/bench/data."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +18,17 @@ class ClickLog:
     rows: int
     seed: int = 1
     max_values: int | None = None
+    fields: int | None = None
+    keys: str | None = None
+    history: int | None = None
 
     def path(self) -> Path:
-        cap = f"-max{self.max_values}" if self.max_values else ""
-        path = DATA / f"clicks-{self.rows}-seed{self.seed}{cap}.tsv"
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        rest = "".join(f"-{name}{value}" for name, value in given.items() if name != "rows")
+        path = DATA / f"clicks-{self.rows}{rest}.tsv"
         if not path.exists():
             note(f"making {path.name}")
-            options = [f"--rows={self.rows}", f"--seed={self.seed}"]
-            if self.max_values:
-                options.append(f"--max-values={self.max_values}")
+            options = [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
             with scratch() as folder:
                 run([sys.executable, BENCH / "make_clicks.py", folder / path.name, *options])
                 DATA.mkdir(exist_ok=True)

@@ -111,7 +111,7 @@ class Case:
             run([python_of("estimator"), "-m", "peers.to_tfrecord", source, folder, self.format])
             return
         note(f"making {self.name}")
-        table = pa.concat_tables(make_clicks.chunks(rows, 1, 0, max(make_clicks.FIELD_SIZES)))
+        table = pa.concat_tables(make_clicks.chunks(rows, 1, 0, make_clicks.Layout()))
         table = _widen(table) if self.is_wide else table
         each = len(table) // self.files
         for part in range(self.files):

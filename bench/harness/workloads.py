@@ -27,6 +27,10 @@ def _multiply_adds(widths: Sequence[int]) -> int:
     return sum(a * b for a, b in pairwise(widths))
 
 
+def deepfm_flops(fields: int, width: int) -> int:
+    return 2 * 3 * _multiply_adds((fields * width + common.COUNTS, *common.DEEPFM_LAYERS[1:]))
+
+
 _DOTS = (common.FIELDS + 1) * common.FIELDS // 2 * common.DIM
 _DEEP = _multiply_adds(common.DEEPFM_LAYERS)
 _FORWARD = {

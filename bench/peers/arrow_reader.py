@@ -1,4 +1,4 @@
-"""Bare pyarrow: it reads a folder into a table on all cores, and encodes nothing."""
+"""pyarrow reads a folder into a table on all cores. With --encode, NumPy then hashes it."""
 
 import sys
 from pathlib import Path
@@ -9,6 +9,8 @@ import pyarrow.ipc
 import pyarrow.json
 import pyarrow.parquet
 
+import make_clicks
+from peers import clicks
 from peers.timing import report_best
 
 READERS = {
@@ -19,13 +21,24 @@ READERS = {
 }
 
 
-def main(folder: str, form: str, _counts: str) -> None:
+def read(folder: Path, form: str) -> pyarrow.Table:
     kind = next(name for name in READERS if name in form)
-    first, *others = Path(folder).iterdir()
+    first, *others = folder.iterdir()
     if others:
-        report_best(lambda: len(pyarrow.dataset.dataset(folder, format=kind).to_table()))
-    else:
-        report_best(lambda: len(READERS[kind](first)))
+        return pyarrow.dataset.dataset(folder, format=kind).to_table()
+    return READERS[kind](first)
+
+
+def main(folder: str, form: str, _counts: str, *flags: str) -> None:
+    def rows() -> int:
+        table = read(Path(folder), form)
+        if "--encode" not in flags:
+            return len(table)
+        if form == "jsonl":  # Its columns are in the order in which they were first seen.
+            table = table.select(make_clicks.Layout().columns())
+        return sum(len(piece.labels) for piece in clicks.pieces_of(table))
+
+    report_best(rows)
 
 
 if __name__ == "__main__":

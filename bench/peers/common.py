@@ -4,6 +4,7 @@
     PEER predict MODEL TEST_FILE MODEL_DIR   writes a score per row to MODEL_DIR/scores.txt
 
 Predicting is a process of its own, so that it adds nothing to training's time or peak memory.
+PEER_SHAPE may hold JSON with other sizes than the workloads'.
 Every peer's environment imports this file: it needs Python 3.10 and nothing else.
 """
 
@@ -16,12 +17,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+_SHAPE = json.loads(os.environ.get("PEER_SHAPE", "{}"))
+
 COUNTS = 13
-FIELDS = 26
-DIM = 16
-BUCKET_BITS = 22
+FIELDS: int = _SHAPE.get("fields", 26)
+HISTORY: int = _SHAPE.get("history", 0)  # The items of a list in the last column.
+DIM: int = _SHAPE.get("width", 16)
+BUCKET_BITS: int = _SHAPE.get("bucket_bits", 22)
 BUCKETS = 1 << BUCKET_BITS
-BATCH = 1024
+BATCH: int = _SHAPE.get("batch", 1024)
+OPTIMIZER: str = _SHAPE.get("optimizer", "adagrad")
 LEARNING_RATE = 0.01
 EPSILON = 1e-7
 INIT_STD = 0.01
@@ -33,6 +38,7 @@ DLRM_TOP_LAYERS = (DIM + (FIELDS + 1) * FIELDS // 2, 512, 256, 1)
 
 MODELS = ("fm", "deepfm", "dlrm")
 COLLECTION = ("lr", "nfm", "afm", "ccpm", "wide_deep", "dcn_v2", "final_mlp", "mlp")
+TORCH_MODELS = (*MODELS, *COLLECTION, "din")
 
 SUBMARINE_FIELDS = 39
 SUBMARINE_IDS = 117_581
@@ -81,14 +87,16 @@ class StepClock:
         return self._seconds * self.rows / max(self._timed_rows, 1)
 
 
-def finish(version: str, rows: int | None, step_seconds: float) -> NoReturn:
-    """Print the result line and exit at once: the interpreter's teardown is no part of training.
-
-    `rows` is how many were trained on, or None if the peer does not say.
-    """
-    print(json.dumps({"version": version, "rows": rows, "step_seconds": step_seconds}))
+def exit_at_once() -> NoReturn:
+    """The interpreter's teardown is no part of a peer's work."""
     sys.stdout.flush()
     os._exit(0)
+
+
+def finish(version: str, rows: int | None, step_seconds: float) -> NoReturn:
+    """Print the result line and exit. `rows` is None if the peer does not say how many it took."""
+    print(json.dumps({"version": version, "rows": rows, "step_seconds": step_seconds}))
+    exit_at_once()
 
 
 def write_scores(model_dir: Path, scores: Iterable[float]) -> None:

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.multiprocessing.spawn import start_processes
 
 from peers import clicks, common
-from peers.torch_loop import DenseAdagrad
+from peers.optimizers import DenseAdagrad
 from peers.torch_ops import onednn_is_faster
 from peers.torch_peer import MergingTable
 from peers.towers import make_tower, row_width

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from peers import collection, common
-from peers.torch_loop import DenseAdagrad
+from peers.optimizers import DenseAdagrad
 from peers.torch_ops import onednn_is_faster
 
 

@@ -1,12 +1,14 @@
 """A Fitmill `fm` or `deepfm` on ONNX Runtime, behind FastAPI and behind MLServer.
 
     serving_peer.py BUNDLE TRAIN_FILE FOLDER    writes the graph, vocabulary and settings
+    serving_peer.py FOLDER BODIES               times scoring each line's rows, with no server
 
 The weights are the bundle's own, so the scores are too. Both servers run in FOLDER.
 """
 
 import json
 import math
+import os
 import pickle
 import sys
 from collections.abc import Mapping, Sequence
@@ -22,6 +24,8 @@ from fastapi import FastAPI, Request, Response
 from mlserver import MLModel, types
 from onnx import helper, numpy_helper
 from safetensors.numpy import load_file
+
+from peers.timing import report_best
 
 DIM = 16
 WORD = (1 << 64) - 1
@@ -171,5 +175,13 @@ class Served(MLModel):  # type: ignore[misc]
         return types.InferenceResponse(model_name=self.name, outputs=[output])
 
 
+def time_calls(folder: Path, bodies: Path) -> None:
+    os.chdir(folder)
+    scorer = Scorer()
+    calls = [orjson.loads(line)["instances"] for line in bodies.read_text().splitlines()]
+    report_best(lambda: sum(len(scorer.score({}, rows)) for rows in calls))
+
+
 if __name__ == "__main__":
-    export(*map(Path, sys.argv[1:]))
+    paths = list(map(Path, sys.argv[1:]))
+    export(*paths) if len(paths) == 3 else time_calls(*paths)

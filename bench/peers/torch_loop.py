@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from peers import clicks, common
+from peers.optimizers import dense_optimizer
 from peers.torch_ops import onednn_is_faster
 from peers.towers import make_tower, row_width
 
@@ -19,33 +20,7 @@ class Table(Protocol):
     weights: Tensor  # [BUCKETS, at least the width asked for], zero at first
 
     def lookup(self, ids: Tensor) -> Tensor:
-        """Return [rows, FIELDS, width]. The backward pass takes an Adagrad step on the table."""
-
-
-class DenseAdagrad:
-    """Calls the fused kernel itself: torch.optim takes a second to import its compiler hooks."""
-
-    def __init__(self, module: nn.Module) -> None:
-        self._parameters: list[Tensor] = list(module.parameters())
-        self._sums = [torch.zeros_like(parameter) for parameter in self._parameters]
-        self._steps = [torch.ones(()) for _ in self._parameters]
-
-    @torch.no_grad()
-    def step(self) -> None:
-        grads = [parameter.grad for parameter in self._parameters]
-        torch.ops.aten._fused_adagrad_(
-            self._parameters,
-            grads,
-            self._sums,
-            self._steps,
-            lr=common.LEARNING_RATE,
-            lr_decay=0.0,
-            weight_decay=0.0,
-            eps=common.EPSILON,
-            maximize=False,
-        )
-        for parameter in self._parameters:
-            parameter.grad = None
+        """Return [rows, FIELDS, width]. The backward pass takes a step on the table."""
 
 
 def train(tower: nn.Module, table: Table, data: Path, compiled: bool) -> common.StepClock:
@@ -53,7 +28,7 @@ def train(tower: nn.Module, table: Table, data: Path, compiled: bool) -> common.
         return nn.functional.binary_cross_entropy_with_logits(tower(counts, rows).view(-1), labels)
 
     full_batch_loss = torch.compile(loss, dynamic=False, fullgraph=True) if compiled else loss
-    optimizer = DenseAdagrad(tower)
+    optimizer = dense_optimizer(tower)
     clock = common.StepClock()
     for batch in clicks.batches(data):
         clock.start()
@@ -80,7 +55,7 @@ def predict(args: argparse.Namespace) -> None:
 
 def main(description: str | None, version: str, make_table: Callable[[int], Table]) -> None:
     """Run a peer whose table `make_table` builds, given the width of a row."""
-    parser = common.argument_parser(description, common.MODELS + common.COLLECTION)
+    parser = common.argument_parser(description, common.TORCH_MODELS)
     parser.add_argument("--compile", action="store_true", help="torch.compile the dense part")
     parser.add_argument(
         "--matmul",

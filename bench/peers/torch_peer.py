@@ -6,16 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from peers import torch_loop
-from peers.common import BUCKETS, EPSILON, LEARNING_RATE
+from peers import optimizers, torch_loop
+from peers.common import BUCKETS
 
 
 class MergingTable:
-    """The same update as nn.Embedding(sparse=True) under optim.Adagrad, without sparse tensors."""
+    """The same update as nn.Embedding(sparse=True) under a lazy optimizer, but quicker."""
 
     def __init__(self, width: int) -> None:
         self.weights = torch.zeros(BUCKETS, width)
-        self._sums = torch.zeros(BUCKETS, width)
+        self.state = [torch.zeros(BUCKETS, width) for _ in range(optimizers.STATES)]
+        self._rule = optimizers.Rule()
 
     def lookup(self, ids: Tensor) -> Tensor:
         rows = torch.embedding(self.weights, ids).requires_grad_()
@@ -34,11 +35,11 @@ class MergingTable:
             torch.from_numpy(starts),
             mode="sum",
         )
-        sums = self._sums.index_select(0, unique).addcmul_(merged, merged)
-        self._sums.index_copy_(0, unique, sums)
-        weights = self.weights.index_select(0, unique)
-        weights.addcdiv_(merged, sums.sqrt_().add_(EPSILON), value=-LEARNING_RATE)
-        self.weights.index_copy_(0, unique, weights)
+        arrays = [self.weights, *self.state]
+        rows = [array.index_select(0, unique) for array in arrays]
+        self._rule.step(merged, *rows)
+        for array, part in zip(arrays, rows, strict=True):
+            array.index_copy_(0, unique, part)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The three reference models in PyTorch, tuned to their sizes, from table rows to the logit."""
+"""The reference models and DIN in PyTorch, tuned to their sizes, from table rows to the logit."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,7 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from peers.collection import MODELS, Dense, Sizes
-from peers.common import COUNTS, DEEPFM_LAYERS, DIM, DLRM_BOTTOM_LAYERS, DLRM_TOP_LAYERS, FIELDS
+from peers.common import (
+    COUNTS,
+    DEEPFM_LAYERS,
+    DIM,
+    DLRM_BOTTOM_LAYERS,
+    DLRM_TOP_LAYERS,
+    FIELDS,
+    HISTORY,
+)
 from peers.torch_ops import FactorizationMachine, PairwiseDots
 
 
@@ -65,16 +73,34 @@ class Dlrm(nn.Module):
         return logit
 
 
+class Din(nn.Module):
+    """The last rows are a history of the first field's values. None is short, so none is padded."""
+
+    def __init__(self, onednn: bool) -> None:
+        super().__init__()
+        self.attention = Mlp((3 * DIM, 16, 1), onednn)
+        self.deep = Mlp(((FIELDS + 2) * DIM + COUNTS, *DEEPFM_LAYERS[1:]), onednn)
+
+    def forward(self, counts: Tensor, rows: Tensor) -> Tensor:
+        fields, items = rows.split([FIELDS, HISTORY], 1)
+        candidate = fields[:, :1]
+        pairs = torch.cat([items, candidate.expand_as(items), items * candidate], 2)
+        interest = torch.bmm(self.attention(pairs.flatten(0, 1)).view(-1, 1, HISTORY), items)
+        vectors = [part.flatten(1) for part in (fields, interest, interest * candidate)]
+        logit: Tensor = self.deep(torch.cat([*vectors, counts], 1))
+        return logit
+
+
 def row_width(model: str) -> int:
     """Floats in a table row. A first-order weight rides behind its vector, to save a lookup."""
     if model == "lr":
         return 1
-    return DIM if model in {"dlrm", "dcn_v2", "final_mlp", "mlp"} else DIM + 1
+    return DIM if model in {"dlrm", "din", "dcn_v2", "final_mlp", "mlp"} else DIM + 1
 
 
 def make_tower(model: str, onednn: bool) -> nn.Module:
     if model == "fm":
         return Fm()
-    if model in {"deepfm", "dlrm"}:
-        return DeepFm(onednn) if model == "deepfm" else Dlrm(onednn)
+    if tower := {"deepfm": DeepFm, "dlrm": Dlrm, "din": Din}.get(model):
+        return tower(onednn)
     return MODELS[model](_sizes(onednn))

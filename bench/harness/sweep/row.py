@@ -1,0 +1,46 @@
+"""One job, as Fitmill and its peers do it."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import rivals
+from harness.paths import BUILD
+from harness.process import Finished, run
+
+PACKAGE = {"PYTHONPATH": str(BUILD / "python")}
+
+type Timer = Callable[[], float]
+"""Does the job once, and returns its seconds."""
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    interface: str
+    fitmill: Timer
+    peers: Mapping[str, Timer]
+    count: int | None = None  # What the job has of rows or requests, if it is shown as a rate.
+    flops: int = 0  # Its dense arithmetic, if that is a limit.
+
+
+def run_peer(
+    module: str,
+    *arguments: str | Path,
+    shape: Mapping[str, int | str] | None = None,
+    python: str | Path = sys.executable,
+) -> Finished:
+    variables = rivals.variables() | PACKAGE | {"PEER_SHAPE": json.dumps(shape or {})}
+    return run([python, "-m", f"peers.{module}", *arguments], variables)
+
+
+def run_python(code: str, *arguments: str | Path) -> Finished:
+    """Run `code` where it can import the package."""
+    return run([sys.executable, "-c", code, *arguments], PACKAGE)
+
+
+def reported_seconds(finished: Finished) -> float:
+    """The time of a program that times itself."""
+    return float(finished.json("seconds")["seconds"])
