@@ -1,4 +1,5 @@
-// The three products of a dense layer, on one core, beside LibTorch's.
+// The three products of a dense layer, on one core, beside LibTorch's. `zeros` is the percentage of
+// inputs and gradients that a ReLU has left zero.
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
@@ -21,9 +22,12 @@ kernels::Rows<T> rows_of(const at::Tensor& matrix) {
 
 void multiply(benchmark::State& state, Product product) {
   at::set_num_threads(1);
-  const at::Tensor inputs = at::rand({state.range(0), state.range(1)});
+  const auto thinned = [&](int64_t width) {
+    return at::rand({state.range(0), width}).sub(state.range(4) / 100.0).relu();
+  };
+  const at::Tensor inputs = thinned(state.range(1));
   const at::Tensor weights = at::rand({state.range(1), state.range(2)});
-  const at::Tensor gradients = at::rand({state.range(0), state.range(2)});
+  const at::Tensor gradients = thinned(state.range(2));
   const kernels::MatmulOptions options{.transpose_a = product == Product::kWeightGradient,
                                        .transpose_b = product == Product::kInputGradient};
   const at::Tensor& a = options.transpose_b ? gradients : inputs;
@@ -44,11 +48,13 @@ void multiply(benchmark::State& state, Product product) {
 }
 
 void shapes(benchmark::Benchmark* bench) {
-  bench->ArgNames({"rows", "in", "out", "libtorch"});
+  bench->ArgNames({"rows", "in", "out", "libtorch", "zeros"});
   for (const int64_t libtorch : {0, 1}) {
-    bench->Args({512, 429, 400, libtorch})->Args({512, 512, 256, libtorch});
-    bench->Args({64, 400, 400, libtorch})->Args({8192, 1024, 1024, libtorch});
+    bench->Args({512, 429, 400, libtorch, 0})->Args({512, 512, 256, libtorch, 0});
+    bench->Args({64, 400, 400, libtorch, 0})->Args({8192, 1024, 1024, libtorch, 0});
   }
+  for (const int64_t zeros : {45, 60, 75, 90})
+    bench->Args({512, 429, 400, 0, zeros})->Args({64, 400, 400, 0, zeros});
 }
 
 BENCHMARK_CAPTURE(multiply, forward, Product::kForward)->Apply(shapes);

@@ -31,32 +31,47 @@ HWY_INLINE void for_each_group(const Bags bags, Pooling pooling, const Body& bod
   }
 }
 
+// Calls `body(example, place, i, begin, end, scaled, lanes)` for each vector `i` of each such run.
+// `place` is where its sum goes in the example's row.
+template <class Body>
+HWY_INLINE void for_each_sum(const Bags& bags, Pooling pooling, size_t width, const Body& body) {
+  const auto each_group = [&](const auto& each_vector) {
+    for_each_group(bags, pooling,
+                   [&](size_t row, size_t group, size_t begin, size_t end, auto scaled) {
+                     each_vector([&](size_t i, auto lanes) {
+                       body(row, group * width + i, i, begin, end, scaled, lanes);
+                     });
+                   });
+  };
+  if (width > kLanes) return each_group([&](const auto& one) { for_each_vector(width, one); });
+  // With one vector to a row, its kind is chosen once.
+  for_each_vector(
+      width, [&](size_t i, auto lanes) { each_group([&](const auto& one) { one(i, lanes); }); });
+}
+
 HWY_FLATTEN void pool(const Bags& bags, Pooling pooling, const In vectors, const Out out) {
   const uint32_t* const slots = bags.slots;
-  for_each_vector(vectors.width, [&](size_t i, auto lanes) {
-    for_each_group(bags, pooling,
-                   [&](size_t row, size_t group, size_t at, size_t end, auto scaled) {
-                     Vec sum = zero();
-                     for (; at < end; ++at)
-                       sum = sum + scaled(at, lanes.load(vectors[slots[at]] + i));
-                     lanes.store(sum, out[row] + group * vectors.width + i);
-                   });
-  });
+  for_each_sum(
+      bags, pooling, vectors.width,
+      [&](size_t row, size_t place, size_t i, size_t at, size_t end, auto scaled, auto lanes) {
+        Vec sum = zero();
+        for (; at < end; ++at) sum = sum + scaled(at, lanes.load(vectors[slots[at]] + i));
+        lanes.store(sum, out[row] + place);
+      });
 }
 
 HWY_FLATTEN void pool_backward(const Bags& bags, Pooling pooling, const In gradients,
                                const Out vector_gradients) {
   const uint32_t* const slots = bags.slots;
-  for_each_vector(vector_gradients.width, [&](size_t i, auto lanes) {
-    for_each_group(
-        bags, pooling, [&](size_t row, size_t group, size_t at, size_t end, auto scaled) {
-          const Vec gradient = lanes.load(gradients[row] + group * vector_gradients.width + i);
-          for (; at < end; ++at) {
-            float* const sum = vector_gradients[slots[at]] + i;
-            lanes.store(lanes.load(sum) + scaled(at, gradient), sum);
-          }
-        });
-  });
+  for_each_sum(
+      bags, pooling, vector_gradients.width,
+      [&](size_t row, size_t place, size_t i, size_t at, size_t end, auto scaled, auto lanes) {
+        const Vec gradient = lanes.load(gradients[row] + place);
+        for (; at < end; ++at) {
+          float* const sum = vector_gradients[slots[at]] + i;
+          lanes.store(lanes.load(sum) + scaled(at, gradient), sum);
+        }
+      });
 }
 
 HWY_FLATTEN void factorize(const Bags& bags, const In vectors, const Out sums, const Out out) {

@@ -32,9 +32,8 @@ HWY_FLATTEN void gather_rows(std::span<const float* const> rows, std::span<const
     }
     size_t offset = 0;
     for (const Out run : out) {
-      for_each_vector(run.width, [&](size_t i, auto lanes) {
-        for (size_t n = 0; n < count; ++n)
-          lanes.store(lanes.load(block[n] + offset + i), run[first + n] + i);
+      for_each_vector_of_rows(0, count, run.width, [&](size_t n, size_t i, auto lanes) {
+        lanes.store(lanes.load(block[n] + offset + i), run[first + n] + i);
       });
       offset += run.width;
     }

@@ -1,16 +1,14 @@
 #include "fitmill/kernels/matmul.h"
 
 #include <cmath>
-#include <span>
 
-#include "fitmill/base/memory.h"
-#include "fitmill/base/range.h"
+#include "kernels/sparse_matmul.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/matmul.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd-inl.h"
+#include "kernels/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace fitmill::kernels::HWY_NAMESPACE {
@@ -24,54 +22,10 @@ constexpr size_t kPanelDepth = 640;
 constexpr size_t kLineFloats = kCacheLine / sizeof(float);
 
 // How a tile goes through its rows of A.
-enum class Walk : uint8_t {
-  kAlongRows,
-  // Only where one of the rows is not zero. After a ReLU that is about half of the places.
-  kSkippingZeros,
-  kDownColumns,
-};
-
-// For each tile's rows of A, the places at which any of them is not zero.
-class LivePlaces {
- public:
-  // False, with the work left undone, if too few places would be skipped to pay for it.
-  bool find(In a) {
-    constexpr hn::RebindToUnsigned<decltype(kFloats)> kPlaces;
-    const size_t tiles = divide_up(a.count, kTileRows);
-    stride_ = a.width + kLanes;
-    places_.resize(tiles * stride_);
-    counts_.resize(tiles);
-    for (size_t tile = 0; tile < tiles; ++tile) {
-      const size_t end = std::min(a.count, (tile + 1) * kTileRows);
-      size_t count = 0;
-      for_each_vector(a.width, [&](size_t k, auto lanes) {
-        Vec any = zero();
-        for (size_t row = tile * kTileRows; row < end; ++row)
-          any = hn::Or(any, lanes.load(a[row] + k));
-        const auto live = hn::BitCast(kPlaces, any) != hn::Zero(kPlaces);
-        hn::StoreU(hn::Compress(hn::Iota(kPlaces, k), live), kPlaces,
-                   &places_[tile * stride_ + count]);
-        count += hn::CountTrue(kPlaces, live);
-      });
-      counts_[tile] = count;
-      if (tile == 0 && 10 * count >= 9 * a.width) return false;
-    }
-    return true;
-  }
-
-  [[nodiscard]] std::span<const uint32_t> of(size_t row) const {
-    return {&places_[row / kTileRows * stride_], counts_[row / kTileRows]};
-  }
-
- private:
-  Buffer<uint32_t> places_;
-  Buffer<uint32_t> counts_;
-  size_t stride_ = 0;
-};
+enum class Walk : uint8_t { kAlongRows, kDownColumns };
 
 struct Tile {
   In a;
-  const LivePlaces* live;
   In panel;
   size_t columns;
   /// What the sums start from: the bias (with a stride of 0), the sums so far, or null.
@@ -120,13 +74,6 @@ HWY_INLINE void multiply_tile(const Tile& tile, size_t first_row) {
       __builtin_prefetch(next_tile + k * kRows, 0, 2);
       add_products(a + k, panel[k]);
     }
-  } else if constexpr (kWalk == Walk::kSkippingZeros) {
-    const float* ahead = next_tile;
-    for (const size_t k : tile.live->of(first_row)) {
-      __builtin_prefetch(ahead, 0, 2);
-      ahead += kLineFloats;
-      add_products(a + k, panel[k]);
-    }
   } else {
     for (size_t k = 0; k < panel.count; ++k, a += a_stride) {
       // Each step reads a new line of A. The line beside it is for later tiles.
@@ -142,7 +89,7 @@ HWY_INLINE void multiply_tile(const Tile& tile, size_t first_row) {
   for (size_t r = 0; r < kRows; ++r) {
     HWY_UNROLL(4)
     for (size_t v = 0; v < kVectors; ++v) {
-      const Vec value = hn::IfThenElse(sums[r][v] < floor, floor, sums[r][v]);  // Keeps NaN.
+      const Vec value = at_least(sums[r][v], floor);
       float* const to = out[first_row + r] + v * kLanes;
       v + 1 < kVectors ? AllLanes::store(value, to) : last.store(value, to);
     }
@@ -160,29 +107,6 @@ HWY_NOINLINE HWY_FLATTEN void multiply_panel(const Tile& tile, size_t row = 0) {
   if constexpr (kRows > 1) {
     if (row < tile.out.count) multiply_panel<kWalk, kRows - 1, kVectors>(tile, row);
   }
-}
-
-// Rows `depth` and columns `columns` of B, with each row readable in whole vectors.
-HWY_NOINLINE In panel_of(In b, bool transposed, Range depth, Range columns, bool worth_packing) {
-  const size_t width = round_up(columns.size(), kLanes);
-  if (!transposed && !worth_packing && width == columns.size()) {
-    return {b[depth.begin] + columns.begin, depth.size(), width, b.stride};
-  }
-  thread_local Buffer<float> storage(kPanelDepth * kTileVectors * kLanes);
-  float* const packed = storage.data();
-  if (transposed) {
-    transpose(b[columns.begin] + depth.begin, b.stride, columns.size(), depth.size(), packed,
-              width);
-  } else {
-    for (size_t k = 0; k < depth.size(); ++k) {
-      const float* const row = b[depth.begin + k] + columns.begin;
-      for_each_vector(columns.size(), [&](size_t i, auto lanes) {
-        __builtin_prefetch(row + 8 * b.stride + i);
-        AllLanes::store(lanes.load(row + i), packed + k * width + i);
-      });
-    }
-  }
-  return {packed, depth.size(), width, width};
 }
 
 void multiply_by_column(In a, const float* column, Out out, const MatmulOptions& options) {
@@ -207,29 +131,22 @@ void matmul(In a, In b, Out out, const MatmulOptions& options) {
     }
   }
 
-  // Near-equal panels, because a narrow last one would run slowly.
-  const size_t vectors = divide_up(out.width, kLanes);
-  const size_t panels = divide_up(vectors, kTileVectors);
+  if (kernels::matmul_skipping_zeros(a, b, out, options)) return;
+
   const size_t passes = std::max<size_t>(1, divide_up(depth, kPanelDepth));
   for (size_t pass = 0; pass < passes; ++pass) {
     const Range part = nth_part(depth, passes, pass);
     const In a_part = options.transpose_a ? In{.data = a[part.begin], .stride = a.stride}
                                           : a.columns(part.begin, part.size());
-    thread_local LivePlaces live;
-    auto* multiply = multiply_panel<Walk::kDownColumns, kTileRows, kTileVectors>;
-    if (!options.transpose_a) {
-      multiply = live.find(a_part) ? multiply_panel<Walk::kSkippingZeros, kTileRows, kTileVectors>
-                                   : multiply_panel<Walk::kAlongRows, kTileRows, kTileVectors>;
-    }
-    for (size_t panel = 0; panel < panels; ++panel) {
-      const Range span = nth_part(vectors, panels, panel);
-      const Range columns{span.begin * kLanes, std::min(span.end * kLanes, out.width)};
+    const auto multiply = options.transpose_a
+                              ? multiply_panel<Walk::kDownColumns, kTileRows, kTileVectors>
+                              : multiply_panel<Walk::kAlongRows, kTileRows, kTileVectors>;
+    for_each_panel(out.width, kTileVectors, [&](Range columns) {
       const Out target = out.columns(columns.begin, columns.size());
       const In bias{options.bias == nullptr ? nullptr : options.bias + columns.begin};
       const Tile tile{
           .a = a_part,
-          .live = &live,
-          .panel = panel_of(b, options.transpose_b, part, columns, out.count > 2 * kTileRows),
+          .panel = panel_of(b, options.transpose_b, part, columns, out.count > kFewestRowsToPack),
           .columns = columns.size(),
           .start = pass == 0 && !options.accumulate
                        ? bias
@@ -238,7 +155,7 @@ void matmul(In a, In b, Out out, const MatmulOptions& options) {
           .relu = options.relu && pass + 1 == passes,
       };
       multiply(tile, 0);
-    }
+    });
   }
 }
 

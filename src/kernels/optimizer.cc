@@ -113,19 +113,22 @@ HWY_FLATTEN void update_rows(const UpdateRule& rule, std::span<float* const> row
         const auto source = [&](GradientRow term) {
           return run.sources[term.source] + term.index * run.width;
         };
-        const auto update = [&](size_t i, auto lanes) {
-          for (size_t n = first; n < std::min(first + kBlock, rows.size()); ++n) {
-            if (offset + i == 0 && n + kBlock < rows.size())
-              prefetch<Access::kWrite>(rows[n + kBlock], row_bytes);
-            const float* const a = source(terms[n].a) + i;
-            const float* const b = source(terms[n].b) + i;
-            __builtin_prefetch(a + 2 * kBlock * run.width);
-            __builtin_prefetch(b + 2 * kBlock * run.width);
-            float* const weights = rows[n] + offset + i;
-            step(lanes, lanes.load(a) + lanes.load(b), weights, weights + width, width);
-          }
+        const auto update = [&](size_t n, size_t i, auto lanes) {
+          if (offset + i == 0 && n + kBlock < rows.size())
+            prefetch<Access::kWrite>(rows[n + kBlock], row_bytes);
+          const float* const a = source(terms[n].a) + i;
+          const float* const b = source(terms[n].b) + i;
+          __builtin_prefetch(a + 2 * kBlock * run.width);
+          __builtin_prefetch(b + 2 * kBlock * run.width);
+          float* const weights = rows[n] + offset + i;
+          step(lanes, lanes.load(a) + lanes.load(b), weights, weights + width, width);
         };
-        run.width == 1 ? update(0, Single{}) : for_each_vector(run.width, update);
+        const size_t end = std::min(first + kBlock, rows.size());
+        if (run.width == 1) {
+          for (size_t n = first; n < end; ++n) update(n, 0, Single{});
+        } else {
+          for_each_vector_of_rows(first, end, run.width, update);
+        }
         offset += run.width;
       }
     }

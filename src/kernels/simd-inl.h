@@ -30,6 +30,19 @@ struct AllLanes {
   static HWY_INLINE void store(Vec value, float* to) { hn::StoreU(value, kFloats, to); }
 };
 
+/// Stores the first `count` lanes, in runs of powers of two.
+template <class Tag>
+HWY_INLINE void store_by_halves(Tag tag, hn::Vec<Tag> value, float* to, size_t count) {
+  if (count >= hn::MaxLanes(tag)) return hn::StoreU(value, tag, to);
+  if constexpr (hn::MaxLanes(Tag()) > 1) {
+    constexpr hn::Half<Tag> kHalf;
+    constexpr size_t kHalfLanes = hn::MaxLanes(kHalf);
+    store_by_halves(kHalf, hn::LowerHalf(kHalf, value), to, count);
+    if (count > kHalfLanes)
+      store_by_halves(kHalf, hn::UpperHalf(kHalf, value), to + kHalfLanes, count - kHalfLanes);
+  }
+}
+
 /// Touches only the first `count` floats in memory. The other lanes load as zero.
 struct FirstLanes {
   size_t count;
@@ -37,7 +50,11 @@ struct FirstLanes {
   [[nodiscard]] HWY_INLINE Vec load(const float* from) const {
     return hn::LoadN(kFloats, from, count);
   }
-  HWY_INLINE void store(Vec value, float* to) const { hn::StoreN(value, kFloats, to, count); }
+  HWY_INLINE void store(Vec value, float* to) const {
+    // AVX2's masked store takes AMD's CPUs a dozen cycles.
+    kLanes == 8 ? store_by_halves(kFloats, value, to, count)
+                : hn::StoreN(value, kFloats, to, count);
+  }
 };
 
 /// Much quicker than a masked access, and common: a linear weight is one float wide.
@@ -60,6 +77,20 @@ HWY_INLINE void for_each_vector(size_t count, const Body& body) {
   } else if (i < count) {
     body(i, FirstLanes{count - i});
   }
+}
+
+/// Calls `body(row, i, lanes)` for each vector of rows [first, end). Narrow rows are taken column
+/// by column, which spares each its own loop.
+template <class Body>
+HWY_INLINE void for_each_vector_of_rows(size_t first, size_t end, size_t width, const Body& body) {
+  if (width > 2 * kLanes) {
+    for (size_t row = first; row < end; ++row)
+      for_each_vector(width, [&](size_t i, auto lanes) { body(row, i, lanes); });
+    return;
+  }
+  for_each_vector(width, [&](size_t i, auto lanes) {
+    for (size_t row = first; row < end; ++row) body(row, i, lanes);
+  });
 }
 
 /// Writes the transpose of a `rows` by `columns` matrix. Each output row is padded with zeros to

@@ -25,8 +25,8 @@ TEST_P(Kernels, MatmulMatchesAtenInEveryShapeAndForm) {
     return sizes.begin()[random.below(sizes.size())];
   };
   for (int trial = 0; trial < 400; ++trial) {
-    const int64_t rows = pick({1, 2, 5, 6, 7, 13, 40});
-    const int64_t depth = pick({0, 1, 3, 16, 37, 700});
+    const int64_t rows = pick({1, 2, 5, 6, 7, 13, 40, 70, 530});
+    const int64_t depth = pick({0, 1, 3, 16, 37, 64, rows > 100 ? 130 : 700});
     const int64_t columns = trial % 4 == 0 ? 1 : 1 + random.below(150);
     const at::Tensor bias = at::randn({columns});
     const MatmulOptions options{random.below(2) == 0, random.below(2) == 0,
@@ -38,7 +38,9 @@ TEST_P(Kernels, MatmulMatchesAtenInEveryShapeAndForm) {
     };
     const at::Tensor a = options.transpose_a ? matrix(depth, rows) : matrix(rows, depth);
     const at::Tensor b = options.transpose_b ? matrix(columns, depth) : matrix(depth, columns);
-    if (random.below(2) == 0) a.mul_(at::rand_like(a) < 0.1);
+    for (const at::Tensor& operand : {a, b}) {
+      if (random.below(2) == 0) operand.mul_(at::rand_like(operand) < 0.3);
+    }
 
     const at::Tensor result = matrix(rows, columns);
     matmul(in(a), in(b), out(result), options);
@@ -52,8 +54,9 @@ TEST_P(Kernels, MatmulMatchesAtenInEveryShapeAndForm) {
 }
 
 TEST_P(Kernels, AMatmulRowDoesNotDependOnItsNeighbours) {
-  const at::Tensor a = at::randn({50, 90}) * (at::rand({50, 90}) < 0.1);
-  a[1].normal_();  // With this row in the first tile, no zeros are skipped.
+  // Among the dense rows, those that are mostly zeros have none skipped.
+  const at::Tensor a = at::randn({50, 90});
+  a.narrow(0, 20, 3).mul_(at::rand({3, 90}) < 0.2);
   const at::Tensor b = at::randn({90, 70});
   const at::Tensor all = at::empty({50, 70});
   const at::Tensor some = at::empty({3, 70});
@@ -62,10 +65,26 @@ TEST_P(Kernels, AMatmulRowDoesNotDependOnItsNeighbours) {
   EXPECT_TRUE(at::equal(some, all.narrow(0, 20, 3)));
 }
 
-TEST_P(Kernels, ReluDoesNotHideNan) {
-  const at::Tensor result = at::empty({1, 20});
-  matmul(in(at::full({1, 2}, NAN)), in(at::ones({2, 20})), out(result), {.relu = true});
-  EXPECT_TRUE(result.isnan().all().item<bool>());
+TEST_P(Kernels, SkippingEitherOperandsZerosChangesNoBitOfAWeightsGradient) {
+  const at::Tensor dense = at::randn({200, 70});
+  const at::Tensor sparse = at::randn({200, 600}) * (at::rand({200, 600}) < 0.3);
+  for (const auto& [a, b] : {std::pair(dense, sparse), std::pair(sparse, dense)}) {
+    const at::Tensor skipped = at::empty({a.size(1), b.size(1)});
+    const at::Tensor whole = at::zeros_like(skipped);
+    matmul(in(a), in(b), out(skipped), {.transpose_a = true});
+    matmul(in(a), in(b), out(whole), {.transpose_a = true, .accumulate = true});
+    EXPECT_TRUE(at::equal(skipped, whole));
+  }
+}
+
+TEST_P(Kernels, NeitherReluNorSkippingZerosHidesNan) {
+  for (const float others : {0, 1}) {
+    const at::Tensor a = at::full({1, 9}, others);
+    a[0][4].fill_(NAN);
+    const at::Tensor result = at::empty({1, 70});
+    matmul(in(a), in(at::ones({9, 70})), out(result), {.relu = true});
+    EXPECT_TRUE(result.isnan().all().item<bool>());
+  }
 }
 
 TEST_P(Kernels, LossAndSigmoidMatchAtenAtEveryLength) {
