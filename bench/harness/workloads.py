@@ -19,6 +19,7 @@ DEFAULT_ROWS = {
     "checkpoints": 1_000_000,
 }
 FASHION_ROWS = 60_000
+HISTORY_ITEMS = 20
 SCALING_FACTOR = 10
 SCALING_MAX_VALUES = 1000
 
@@ -40,6 +41,8 @@ _FORWARD = {
     "nfm": _multiply_adds((common.DIM + common.COUNTS, *common.DEEPFM_LAYERS[1:])),
     "dcn_v2": _DEEP + 2 * common.DEEPFM_LAYERS[0] ** 2,
     "final_mlp": 2 * _DEEP + common.DEEPFM_LAYERS[-2] ** 2,
+    "din": _multiply_adds((common.DEEPFM_LAYERS[0] + 2 * common.DIM, *common.DEEPFM_LAYERS[1:]))
+    + HISTORY_ITEMS * _multiply_adds((3 * common.DIM, 16, 1)),
     "dlrm": _multiply_adds(common.DLRM_BOTTOM_LAYERS)
     + _DOTS
     + _multiply_adds(common.DLRM_TOP_LAYERS),
@@ -47,3 +50,5 @@ _FORWARD = {
 
 # Two operations for each multiply-add, in the forward product and both backward products.
 FLOPS_PER_ROW = {model: 2 * 3 * count for model, count in _FORWARD.items()}
+# Pixels need no gradient.
+IMAGE_MLP_FLOPS = 2 * (3 * _multiply_adds((784, 128, 64, 10)) - 784 * 128)

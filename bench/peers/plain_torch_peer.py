@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import torch
 from torch import nn
@@ -20,8 +21,9 @@ def main() -> None:
         outputs=1,
         embedding=lambda width=common.DIM, **_: width,
     )
-    # The very module that Fitmill trains.
-    tower = runpy.run_path(str(EXAMPLE))["DeepFm"](layout, common.DEEPFM_LAYERS[1:-1])
+    # The very module that Fitmill trains, with PyTorch's own layers.
+    with mock.patch("fitmill.Linear", nn.Linear):
+        tower = runpy.run_path(str(EXAMPLE))["DeepFm"](layout, common.DEEPFM_LAYERS[1:-1])
     tables = [
         nn.Embedding.from_pretrained(weights, freeze=False, sparse=True)
         for weights in (

@@ -22,7 +22,7 @@ class DeepFm(nn.Module):
         widths = [layout.fields * width + layout.numbers, *hidden]
         self.deep = nn.Sequential()
         for inputs, outputs in pairwise(widths):
-            self.deep.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
+            self.deep.extend([fitmill.Linear(inputs, outputs), nn.ReLU(inplace=True)])
         self.deep.append(nn.Linear(widths[-1], layout.outputs))
         self.slopes = nn.Parameter(torch.zeros(layout.numbers, 1))
 

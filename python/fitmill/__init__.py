@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fitmill.endpoint_predictor import EndpointPredictor
     from fitmill.estimator import Estimator
     from fitmill.hooks import Hook
+    from fitmill.layers import Linear
     from fitmill.model import Model
     from fitmill.predictor import Predictor
     from fitmill.script_estimator import ScriptEstimator
@@ -22,6 +23,7 @@ __all__ = [
     "Hook",
     "InputError",
     "Layout",
+    "Linear",
     "Model",
     "Predictor",
     "Run",
@@ -36,6 +38,7 @@ _MODULES = {
     "Estimator": "estimator",
     "Hook": "hooks",
     "Layout": "_engine",
+    "Linear": "layers",
     "Model": "model",
     "Predictor": "predictor",
     "Run": "_engine",

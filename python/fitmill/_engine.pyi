@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from fitmill.hooks import Hook
 from fitmill.towers import Tower
@@ -95,5 +96,13 @@ def train(
     check_interrupt: Callable[[], None],
     /,
 ) -> dict[str, Any]: ...
+def matmul(
+    a: Tensor,
+    b: Tensor,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    bias: Tensor | None = None,
+) -> Tensor: ...
 def redirect_log(write: Callable[[str], object] | None, /) -> None:
     """Send the engine's messages to `write`, or with None to standard error again."""

@@ -12,7 +12,7 @@ from conftest import ROOT
 from safetensors.torch import load_file
 from torch import nn
 
-from fitmill import Error, Estimator, InputError, Predictor
+from fitmill import Error, Estimator, InputError, Linear, Predictor
 
 DeepFm = runpy.run_path(ROOT / "examples/python/custom_model.py")["DeepFm"]
 
@@ -30,6 +30,23 @@ class Stateful(nn.Module):
         if self.training:
             self.steps = self.steps + 1
         return self.layers(vectors.flatten(1)) * self.frozen * self.mask
+
+
+@pytest.mark.parametrize("shape", [(0, 70), (1, 70), (200, 70), (5, 3, 70)])
+@pytest.mark.parametrize("bias", [True, False])
+def test_linear_has_the_outputs_and_gradients_of_pytorchs(shape, bias):
+    torch.manual_seed(0)
+    own, plain = Linear(70, 90, bias), nn.Linear(70, 90, bias)
+    plain.load_state_dict(own.state_dict())
+    x = (torch.randn(shape) - 1).relu().requires_grad_()
+
+    def results(layer):
+        y = layer(x).relu_()
+        return y, *torch.autograd.grad(y.square().sum() + layer(x).sum(), [x, *layer.parameters()])
+
+    torch.testing.assert_close(results(own), results(plain), atol=1e-3, rtol=1e-4)
+    with pytest.raises(InputError, match="cannot multiply"):
+        own(torch.ones(2, 71))
 
 
 def test_an_exported_module_is_served_without_python(fitmill, clicks, serve):

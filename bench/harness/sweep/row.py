@@ -10,8 +10,6 @@ from harness import rivals
 from harness.paths import BUILD
 from harness.process import Finished, run
 
-PACKAGE = {"PYTHONPATH": str(BUILD / "python")}
-
 type Timer = Callable[[], float]
 """Does the job once, and returns its seconds."""
 
@@ -32,13 +30,13 @@ def run_peer(
     shape: Mapping[str, int | str] | None = None,
     python: str | Path = sys.executable,
 ) -> Finished:
-    variables = rivals.variables() | PACKAGE | {"PEER_SHAPE": json.dumps(shape or {})}
+    variables = rivals.variables() | {"PEER_SHAPE": json.dumps(shape or {})}
     return run([python, "-m", f"peers.{module}", *arguments], variables)
 
 
 def run_python(code: str, *arguments: str | Path) -> Finished:
     """Run `code` where it can import the package."""
-    return run([sys.executable, "-c", code, *arguments], PACKAGE)
+    return run([sys.executable, "-c", code, *arguments], {"PYTHONPATH": str(BUILD / "python")})
 
 
 def reported_seconds(finished: Finished) -> float:

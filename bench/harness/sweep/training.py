@@ -109,7 +109,8 @@ def _images(model: str, epochs: int) -> Row:
         "PyTorch, compiled": partial(seconds, "torch-compiled"),
     }
     count = epochs * workloads.FASHION_ROWS
-    return Row(f"train `{model}`, images", "CLI", partial(seconds, "Fitmill"), peers, count)
+    flops = workloads.IMAGE_MLP_FLOPS * count if model == "mlp" else 0
+    return Row(f"train `{model}`, images", "CLI", partial(seconds, "Fitmill"), peers, count, flops)
 
 
 def _custom_models() -> Iterator[Row]:
@@ -122,13 +123,8 @@ def _custom_models() -> Iterator[Row]:
             config = BENCH / "workloads/deepfm.yaml"
             return float(run_python(TOWER, folder, config, DEEPFM.log.path()).stdout)
 
-    def plain() -> float:
-        with scratch() as folder:
-            finished = run_peer("plain_torch_peer", "train", "deepfm", DEEPFM.log.path(), folder)
-        return float(finished.json("step_seconds")["step_seconds"])
-
     yield replace(twin, name="train a plug-in", interface="C++", fitmill=plugin.steps("").fitmill)
-    yield Row("train a PyTorch module", "Python", tower, {"PyTorch": plain}, twin.count, twin.flops)
+    yield replace(twin, name="train a PyTorch module", interface="Python", fitmill=tower)
 
 
 def rows() -> Iterator[Row]:
@@ -138,7 +134,8 @@ def rows() -> Iterator[Row]:
     for model in (*MODELS, *COLLECTION):
         like = FM if model in {"lr", "fm"} else DEEPFM
         yield replace(like, model=model).steps(f"train `{model}`")
-    yield Training("din", ClickLog(200_000, history=20)).steps("train `din`, 20 items")
+    items = workloads.HISTORY_ITEMS
+    yield Training("din", ClickLog(200_000, history=items)).steps(f"train `din`, {items} items")
     yield _images("mlp", epochs=5)
     yield _images("cnn", epochs=1)
     yield from _custom_models()

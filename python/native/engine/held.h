@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "fitmill/base/error.h"
 #include "native/support.h"
 
 namespace fitmill::python {
@@ -16,5 +17,17 @@ inline Held hold(py::object object) {
             delete own;
           }};
 }
+
+/// What Python may keep for longer than it lasts. The lender sets it to null at the end.
+template <class T>
+struct Lent {
+  T* target;
+  const char* when_gone;
+
+  T* operator->() const {
+    if (target == nullptr) throw Error("{}", when_gone);
+    return target;
+  }
+};
 
 }  // namespace fitmill::python

@@ -9,15 +9,7 @@
 namespace fitmill::python {
 namespace {
 
-// Python may keep this for longer than the run lasts.
-struct LentRun {
-  Run* run;
-
-  Run* operator->() const {
-    if (run == nullptr) throw Error("a Run can be used only during the call that it was given to");
-    return run;
-  }
-};
+using LentRun = Lent<Run>;
 
 class PythonHook final : public Hook {
  public:
@@ -50,9 +42,10 @@ class PythonHook final : public Hook {
  private:
   void call(const char* method, Run& run, const auto&... more) const {
     const py::gil_scoped_acquire gil;
-    const py::object lent = py::cast(LentRun{&run});
+    const py::object lent =
+        py::cast(LentRun{&run, "a Run can be used only during the call that it was given to"});
     const auto take_back =
-        c10::make_scope_exit([&own = lent.cast<LentRun&>()] { own.run = nullptr; });
+        c10::make_scope_exit([&own = lent.cast<LentRun&>()] { own.target = nullptr; });
     hook_->attr(method)(lent, object_of(more)...);
   }
 
@@ -63,22 +56,23 @@ class PythonHook final : public Hook {
 }  // namespace
 
 void bind_run(py::module_& module) {
-  using Lent = const LentRun&;
   py::class_<LentRun>(module, "Run")
-      .def_property_readonly("step", [](Lent run) { return run->step(); })
-      .def_property_readonly("last_step", [](Lent run) { return run->last_step(); })
-      .def_property_readonly("steps_per_epoch", [](Lent run) { return run->steps_per_epoch(); })
-      .def_property_readonly("loss", [](Lent run) { return run->loop().loss; })
-      .def_property_readonly("is_best", [](Lent run) { return run->is_best(); })
-      .def_property_readonly(
-          "settings",
-          [](Lent run) { return object_of(RunConfig(run->config()).settings().to_json()); })
-      .def("request_stop", [](Lent run) { run->request_stop(); })
-      .def("request_checkpoint", [](Lent run) { run->request_checkpoint(); })
-      .def("end_loop_by", [](Lent run, uint64_t step) { run->end_loop_by(step); })
+      .def_property_readonly("step", [](const LentRun& run) { return run->step(); })
+      .def_property_readonly("last_step", [](const LentRun& run) { return run->last_step(); })
+      .def_property_readonly("steps_per_epoch",
+                             [](const LentRun& run) { return run->steps_per_epoch(); })
+      .def_property_readonly("loss", [](const LentRun& run) { return run->loop().loss; })
+      .def_property_readonly("is_best", [](const LentRun& run) { return run->is_best(); })
+      .def_property_readonly("settings",
+                             [](const LentRun& run) {
+                               return object_of(RunConfig(run->config()).settings().to_json());
+                             })
+      .def("request_stop", [](const LentRun& run) { run->request_stop(); })
+      .def("request_checkpoint", [](const LentRun& run) { run->request_checkpoint(); })
+      .def("end_loop_by", [](const LentRun& run, uint64_t step) { run->end_loop_by(step); })
       .def(
           "save_model",
-          [](Lent run, const std::filesystem::path& folder) { run->save_model(folder); },
+          [](const LentRun& run, const std::filesystem::path& folder) { run->save_model(folder); },
           py::call_guard<py::gil_scoped_release>());
 }
 

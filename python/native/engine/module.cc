@@ -10,6 +10,7 @@
 #include "fitmill/estimator/estimator.h"
 #include "native/engine/held.h"
 #include "native/engine/hooks.h"
+#include "native/engine/matmul.h"
 #include "native/engine/rows.h"
 #include "native/engine/threads.h"
 #include "native/engine/tower.h"
@@ -135,6 +136,7 @@ void bind_engine(py::module_& module) {
   translate_errors();
   bind_run(module);
   bind_layout(module);
+  bind_matmul(module);
   bind_memory_file(module);
   py::class_<RunConfig>(module, "Config")
       .def(py::init(&config_of))

@@ -14,15 +14,8 @@
 namespace fitmill::python {
 namespace {
 
-// Python may keep this for longer than the builder lasts.
-struct LentBuilder {
-  ModelBuilder* builder;
+struct LentBuilder : Lent<ModelBuilder> {
   std::vector<Embedding> embeddings;
-
-  ModelBuilder* operator->() const {
-    if (builder == nullptr) throw Error("a Layout can be used only while its model is made");
-    return builder;
-  }
 };
 
 // The module, made as needed, that a name such as `deep.0.weight` is in, and the name's last part.
@@ -42,9 +35,10 @@ class TowerModel final : public Model {
  public:
   TowerModel(ModelBuilder& builder, const py::object& make, int threads) : threads_(threads) {
     const py::gil_scoped_acquire gil;
-    const py::object layout = py::cast(LentBuilder{&builder});
+    const py::object layout =
+        py::cast(LentBuilder{{&builder, "a Layout can be used only while its model is made"}});
     auto& lent = layout.cast<LentBuilder&>();
-    const auto take_back = c10::make_scope_exit([&] { lent.builder = nullptr; });
+    const auto take_back = c10::make_scope_exit([&] { lent.target = nullptr; });
     tower_ = hold(make(layout));
     embeddings_ = lent.embeddings;
     // The tensors are Python's own, so that what the engine does to them shows there.
@@ -88,19 +82,20 @@ class TowerModel final : public Model {
 }  // namespace
 
 void bind_layout(py::module_& module) {
-  using Lent = const LentBuilder&;
   py::class_<LentBuilder>(module, "Layout")
-      .def_property_readonly("fields", [](Lent layout) { return layout->fields(); })
-      .def_property_readonly("numbers", [](Lent layout) { return layout->numbers(); })
-      .def_property_readonly("shape", [](Lent layout) { return layout->shape(); })
-      .def_property_readonly("outputs", [](Lent layout) { return layout->outputs(); })
+      .def_property_readonly("fields", [](const LentBuilder& layout) { return layout->fields(); })
+      .def_property_readonly("numbers", [](const LentBuilder& layout) { return layout->numbers(); })
+      .def_property_readonly("shape", [](const LentBuilder& layout) { return layout->shape(); })
+      .def_property_readonly("outputs", [](const LentBuilder& layout) { return layout->outputs(); })
       .def_property_readonly("widths",
-                             [](Lent layout) {
+                             [](const LentBuilder& layout) {
                                return layout.embeddings | std::views::transform(&Embedding::width) |
                                       std::ranges::to<std::vector>();
                              })
-      .def("field", [](Lent layout, std::string_view column) { return layout->field(column); })
-      .def("number", [](Lent layout, std::string_view column) { return layout->number(column); })
+      .def("field",
+           [](const LentBuilder& layout, std::string_view column) { return layout->field(column); })
+      .def("number", [](const LentBuilder& layout,
+                        std::string_view column) { return layout->number(column); })
       .def(
           "embedding",
           [](LentBuilder& layout, std::optional<int64_t> width, std::optional<float> deviation) {
