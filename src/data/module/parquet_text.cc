@@ -4,6 +4,18 @@
 #include <arrow/buffer_builder.h>
 
 namespace fitmill::tables {
+namespace {
+
+// Most ids take two words that overlap, which is far quicker than a call.
+uint8_t* copy_value(parquet::ByteArray value, uint8_t* out) {
+  constexpr size_t kWord = sizeof(uint64_t);
+  if (value.len < kWord || value.len > 2 * kWord) return std::copy_n(value.ptr, value.len, out);
+  std::memcpy(out, value.ptr, kWord);
+  std::memcpy(out + value.len - kWord, value.ptr + value.len - kWord, kWord);
+  return out + value.len;
+}
+
+}  // namespace
 
 std::shared_ptr<arrow::Field> as_text_field(const parquet::arrow::SchemaField& field,
                                             const parquet::SchemaDescriptor& schema) {
@@ -48,8 +60,7 @@ arrow::Result<std::shared_ptr<arrow::Array>> read_text(parquet::ColumnReader& co
     // The values are views of a page, which the next read may replace.
     ARROW_RETURN_NOT_OK(text.Reserve(end - text.length()));
     uint8_t* out = text.mutable_data() + text.length();
-    for (const auto& value : std::span(values).first(count))
-      out = std::copy_n(value.ptr, value.len, out);
+    for (const auto& value : std::span(values).first(count)) out = copy_value(value, out);
     text.UnsafeAdvance(end - text.length());
   }
   ARROW_ASSIGN_OR_RAISE(auto bytes, text.Finish(/*shrink_to_fit=*/false));

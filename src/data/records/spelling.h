@@ -30,6 +30,16 @@ inline char* spell_short(uint64_t value, char* out) {
   return out + sizeof(text) - zeros;
 }
 
+/// The digits of each number below 1000, with their count in the last byte.
+inline constexpr auto kSpeltNumbers = [] {
+  std::array<std::array<char, 4>, 1000> all{};
+  for (size_t number = 0; number < all.size(); ++number) {
+    char* const digits = all[number].data();
+    digits[3] = std::to_chars(digits, digits + 3, number).ptr - digits;
+  }
+  return all;
+}();
+
 /// Every digit of an integer, and the fewest that give a float back, so that the float nearest to
 /// 0.1 is `0.1`. NaN is empty. `out` has room for the longest. Returns the end.
 template <class Number>
@@ -39,6 +49,10 @@ char* spell_number(Number value, char* out) {
     if (std::isnan(value)) return out;
     if (std::abs(value) < kExact && static_cast<Number>(static_cast<int64_t>(value)) == value)
       return spell_number(static_cast<int64_t>(value), out);
+  } else if (static_cast<uint64_t>(value) < kSpeltNumbers.size()) {
+    const auto spelt = kSpeltNumbers[value];
+    std::memcpy(out, spelt.data(), spelt.size());
+    return out + spelt.back();
   } else if (static_cast<uint64_t>(value) < 100'000'000) {
     return spell_short(value, out);
   }
