@@ -1,6 +1,8 @@
 #include "bundle/probes.h"
 
 #include <fmt/ranges.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cmath>
 
@@ -15,6 +17,24 @@ using Rows = std::vector<std::vector<std::string>>;
 
 // CPUs round differently.
 constexpr double kTolerance = 1e-3;
+
+// While it lives, a lookup in a mapped file reads only its own page from the disk. Otherwise the
+// system reads megabytes around each, which pays only if many more will follow.
+class FewLookups {
+ public:
+  explicit FewLookups(std::span<const std::byte> bytes) : bytes_(bytes) { advise(MADV_RANDOM); }
+  ~FewLookups() { advise(MADV_NORMAL); }
+  FewLookups(const FewLookups&) = delete;
+  FewLookups& operator=(const FewLookups&) = delete;
+
+ private:
+  void advise(int advice) const {
+    const size_t before = reinterpret_cast<uintptr_t>(bytes_.data()) % getpagesize();
+    madvise(const_cast<std::byte*>(bytes_.data()) - before, before + bytes_.size(), advice);
+  }
+
+  std::span<const std::byte> bytes_;
+};
 
 // The rows as they stand try the encoder. Their made-up values are seldom in the table, so they
 // are scored once more with keys that are.
@@ -73,6 +93,7 @@ nlohmann::json make_probes(const Encoder& encoder, const Network& network) {
 }
 
 void replay_probes(const nlohmann::json& probes, const Encoder& encoder, const Network& network) {
+  const FewLookups few(network.table.index().bytes());
   std::vector<Key> keys;
   for (const auto& key : probes.at("keys")) keys.push_back(count_in(key));
   const auto expected = probes.at("scores").get<std::vector<float>>();
