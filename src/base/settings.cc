@@ -212,8 +212,10 @@ std::string Settings::reference() const {
       section = name;
       page += fmt::format("\n## {}\n\n| Key | Default | Meaning |\n|---|---|---|\n", section);
     }
-    page += fmt::format("| `{}` | `{}` | {} |\n", setting.key(), setting.value().dump(),
-                        setting.help());
+    std::string value = setting.value().dump();
+    // Even within backquotes, a bar would end the cell.
+    if (const size_t bar = value.find('|'); bar != std::string::npos) value.insert(bar, "\\");
+    page += fmt::format("| `{}` | `{}` | {} |\n", setting.key(), value, setting.help());
   }
   return page;
 }

@@ -40,7 +40,7 @@ void write_archive(const std::filesystem::path& path, const BundleFiles& files,
   } else {
     nlohmann::json manifest = files.manifest;
     manifest["graph"] = {{"checksum", checksum_of(graph.onnx)}, {"widths", graph.widths}};
-    writer.add_bytes(kManifestName, manifest.dump(1) + "\n");
+    writer.add_bytes(kManifestName, manifest_text_of(manifest));
     writer.add_bytes(kGraphName, graph.onnx);
   }
   writer.add_bytes(files.weights_name(), bytes_of(files.weights.bytes()));

@@ -35,6 +35,8 @@ struct BundleFiles {
   void check_graph() const;
 };
 
+std::string manifest_text_of(const nlohmann::json& manifest);
+
 Error later_format(const nlohmann::json& format, int latest);
 
 /// Runs `load`, and says which model any error is about.

@@ -166,8 +166,7 @@ std::string Predictor::checked_weights_name(const std::function<void()>& between
 void Predictor::export_to(const std::filesystem::path& archive, Unfinished unfinished,
                           const Graph& graph) const {
   if (!run().finished && unfinished == Unfinished::kRefuse) {
-    throw Error(Location{loaded_->path},
-                "this model is unfinished: its run failed, was stopped or is still going")
+    throw Error(Location{loaded_->path}, "this model is unfinished: {}", kWhyUnfinished)
         .with_hint("to export it all the same, add --allow-unfinished");
   }
   if (const std::string name = archive.filename();

@@ -9,7 +9,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void write_manifest(const fs::path& folder, const nlohmann::json& manifest) {
-  write_file(folder / kManifestName, manifest.dump(1) + "\n");
+  write_file(folder / kManifestName, manifest_text_of(manifest));
 }
 
 std::string place_weights(const fs::path& folder, const Snapshot& model) {
@@ -24,6 +24,8 @@ std::string place_weights(const fs::path& folder, const Snapshot& model) {
 }
 
 }  // namespace
+
+std::string manifest_text_of(const nlohmann::json& manifest) { return manifest.dump(1) + "\n"; }
 
 bool holds_bundle(const fs::path& folder) { return fs::exists(folder / kManifestName); }
 

@@ -29,7 +29,11 @@ class Flags {
   }
 
   void shorthand(const char* flag, const char* type, const char* key) const {
-    repeatable(flag, type, arguments_.shorthands[key], RunConfig().settings().at(key).help());
+    RunConfig defaults;
+    const Setting setting = defaults.settings().at(key);
+    CLI::Option* const option =
+        add_repeatable(app_, flag, type, arguments_.shorthands[key], setting.help());
+    if (!setting.value().is_array()) show_as_single(option);
   }
 
   void model() const {

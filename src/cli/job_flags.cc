@@ -36,9 +36,15 @@ std::pair<std::string, std::string> named_input(const std::string& text, const c
 
 void JobFlags::add(CLI::App& app, const std::string& group, const char* flag, const char* type,
                    const char* key, const char* help) {
-  add_repeatable(app, flag, type, values_[key],
-                 help == nullptr ? jobs::JobSpec().fields().at(key).help() : help)
-      ->group(group);
+  CLI::Option* const option = add_repeatable(app, flag, type, values_[key], "")->group(group);
+  if (help != nullptr) {
+    option->description(help);
+    return;
+  }
+  jobs::JobSpec defaults;
+  const Setting field = defaults.fields().at(key);
+  option->description(field.help());
+  if (!field.value().is_array()) show_as_single(option);
 }
 
 void JobFlags::add_common(CLI::App& app, const std::string& group) {

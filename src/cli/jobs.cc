@@ -139,7 +139,8 @@ void add_commands(CLI::App& job, Arguments& arguments) {
 
   app = with_log_options(command("logs", logs, "Print a job's log"));
   app->add_flag("-f,--follow", arguments.follow, "Go on until the job ends");
-  app = with_log_options(command("attach", attach, "Follow a job from now on, as submit does"));
+  app = with_log_options(
+      command("attach", attach, "Follow a job from its last lines, as submit does"));
   app->add_option("--backend", arguments.where.backend,
                   "`sagemaker` or `vertex`, for a job that was submitted elsewhere")
       ->type_name("NAME");

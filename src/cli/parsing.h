@@ -16,6 +16,9 @@ inline CLI::Option* add_repeatable(CLI::App& app, const std::string& flag, const
   return app.add_option(flag, values, help)->allow_extra_args(false)->type_name(type);
 }
 
+/// For such a flag whose last use alone counts, so that the help does not show it as a list.
+inline void show_as_single(CLI::Option* option) { option->expected(1)->take_all(); }
+
 inline void add_json_flag(CLI::App& app, bool& json) {
   app.add_flag("--json", json, "Print the result as JSON");
 }

@@ -63,9 +63,8 @@ void TrainOptions::declare(Settings& settings) {
       .between(1e-6, 1);
   settings
       .add("train.shards", shards,
-           "Parts of a batch that run in parallel. The model's bits depend on it. 0 means the "
-           "largest "
-           "power of two within both the cores and batch size / 128.")
+           "Parts of a batch that run in parallel. The model's bits depend on it. 0 gives each "
+           "process the largest power of two within both its cores and its rows / 128.")
       .between(0, 1024);
   settings
       .add("train.threads", threads,

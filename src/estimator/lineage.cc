@@ -196,8 +196,7 @@ Predictor load_parent(const RunConfig& config, const fs::path& copy, const Model
         .with_hint("leave these settings out; in C++, begin with RunConfig::start_from");
   }
   if (!parent.run().finished)
-    log::warn(
-        "the model to start from is unfinished: its run failed, was stopped or is still going");
+    log::warn("the model to start from is unfinished: {}", kWhyUnfinished);
   return parent;
 }
 

@@ -21,8 +21,7 @@ constexpr size_t kMostSlices = 1000;
 
 // The model's encoding, which also knows any marks of a missing number that these files add.
 Encoding encoding_for(const Predictor& model, const DataOptions& options) {
-  if (!model.run().finished)
-    log::warn("this model is unfinished: its run failed, was stopped or is still going");
+  if (!model.run().finished) log::warn("this model is unfinished: {}", kWhyUnfinished);
   Encoding encoding = model.encoder().encoding();
   if (options.null_values == DataOptions().null_values) return encoding;
   encoding.null_values.insert(encoding.null_values.end(), options.null_values.begin(),

@@ -156,7 +156,7 @@ void Encoder::encode_numbers(size_t feature, const NumberEncoding& number, const
                   quote(encoding_.features[feature].name), quote(cells[row]))
           .with_hint(
               "if this marks a missing value, add it to data.null_values; if the column "
-              "holds codes, add it to features.category");
+              "holds codes, train with it in features.category");
     }
   }
 }

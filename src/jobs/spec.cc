@@ -48,8 +48,9 @@ Settings JobSpec::fields() {
   keys.add("grace", grace, "Seconds between SIGTERM and SIGKILL when the job is stopped.");
   keys.add("retries", retries, "How often to start again after a failure.").between(0, 100);
 
-  keys.add("backend", backend,
-           "Where to run: `local`, `slurm`, `kubernetes`, `sagemaker` or `vertex`.");
+  keys.add(
+      "backend", backend,
+      "Where to run: `local`, `slurm`, `kubernetes`, or for a script `sagemaker` or `vertex`.");
   keys.add("isolation", isolation,
            "`auto` gives each host a private /opt/ml and host name where the system allows.")
       .one_of({"auto", "off"});

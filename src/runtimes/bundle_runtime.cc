@@ -203,7 +203,7 @@ std::unique_ptr<Runtime> load_bundle(const ModelSource& source) {
   Predictor model(source.path, source.plugin.empty() ? ModelFn() : load_plugin(source.plugin),
                   source.device.empty() ? "cpu" : source.device);
   if (!model.run().finished && !source.allow_unfinished) {
-    throw Error("this model is unfinished: its run failed, was stopped or is still going")
+    throw Error("this model is unfinished: {}", kWhyUnfinished)
         .with_hint("to serve it all the same, add --allow-unfinished");
   }
   // This also brings every page in, so that no request waits for the disk. The pauses leave the

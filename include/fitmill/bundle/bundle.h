@@ -27,6 +27,9 @@ struct LearningCurve {
 void to_json(nlohmann::json& json, const LearningCurve& curve);
 void from_json(const nlohmann::json& json, LearningCurve& curve);
 
+inline constexpr const char* kWhyUnfinished =
+    "it is a checkpoint, or its run failed, was stopped or is still going";
+
 /// Where a model came from.
 struct RunRecord {
   /// False while the run goes on, and for good if it failed or was killed.
