@@ -1,6 +1,7 @@
 #include "device/device.h"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/Context.h>
 #include <ATen/ops/empty.h>
 
 #include <regex>
@@ -50,6 +51,11 @@ class Simulated final : public Device {
 
 }  // namespace
 
+Precision precision_of(const std::string& name) {
+  if (name == "fp32") return Precision::kFp32;
+  return name == "tf32" ? Precision::kTf32 : Precision::kBf16;
+}
+
 at::Tensor Device::bytes(int64_t count) const {
   return at::empty({count}, at::TensorOptions(at::kByte).device(place()));
 }
@@ -58,7 +64,7 @@ at::Tensor Device::pinned_bytes(int64_t count) const {
   return at::empty({count}, at::TensorOptions(at::kByte).pinned_memory(!place().is_cpu()));
 }
 
-std::shared_ptr<const Device> open_device(const std::string& name) {
+std::shared_ptr<const Device> open_device(const std::string& name, size_t seat) {
   constexpr const char* kModule = "fitmill-cuda.so";
   if (name == "cpu") return nullptr;
   if (name == "simulated") return std::make_shared<Simulated>();
@@ -70,7 +76,8 @@ std::shared_ptr<const Device> open_device(const std::string& name) {
         .with_hint("use the device cpu, or build with CUDA as docs/gpus.md describes");
   }
   const OpenCuda open = *static_cast<const OpenCuda*>(load_module(kModule));
-  return open(parts[1].matched ? std::stoi(parts[1]) : 0);
+  return open(parts[1].matched ? std::stoi(parts[1])
+                               : static_cast<int>(seat % std::max<size_t>(1, at::getNumGPUs())));
 }
 
 Matrix matrix_of(const at::Tensor& tensor) {

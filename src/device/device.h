@@ -15,6 +15,9 @@ namespace fitmill::device {
 /// What matrices are multiplied in. Weights, tables and sums are always floats.
 enum class Precision : uint8_t { kFp32, kTf32, kBf16 };
 
+/// By its name in `train.precision`.
+Precision precision_of(const std::string& name);
+
 /// What LibTorch does not offer in the same way for every device. Work goes to the calling
 /// thread's current stream. Thread-safe.
 class Device {
@@ -52,8 +55,9 @@ class Device {
 /// What the module fitmill-cuda gives.
 using OpenCuda = std::shared_ptr<const Device> (*)(int index);
 
-/// Opens `cuda`, `cuda:N` or `simulated`. Null for `cpu`. Throws if it is not there.
-std::shared_ptr<const Device> open_device(const std::string& name);
+/// Opens `cuda`, `cuda:N` or `simulated`. Null for `cpu`. Throws if it is not there. For plain
+/// `cuda`, the processes of one machine take its cards in turn, by their `seat`.
+std::shared_ptr<const Device> open_device(const std::string& name, size_t seat = 0);
 
 /// A point in a stream's work. The simulated device does its work at once, and needs none.
 class Marker {

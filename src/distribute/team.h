@@ -61,6 +61,9 @@ class Team {
   /// How many processes of the team, with this one, compete for its cores.
   [[nodiscard]] virtual size_t neighbours() const = 0;
 
+  /// How many processes of lower rank are on this machine, where that is known.
+  [[nodiscard]] virtual size_t seat_on_host() const { return 0; }
+
   /// Returns once all have called it.
   virtual void finish() = 0;
 

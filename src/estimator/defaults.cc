@@ -45,6 +45,9 @@ double embedding_decay_for(const RunConfig& config, const TrainingData::Facts& d
 void choose_batches(TrainOptions& train, uint64_t rows, Workforce workforce) {
   if (train.batch_size == 0)
     train.batch_size = rows == 0 ? 256 : std::clamp<uint64_t>(std::bit_floor(rows / 100), 32, 1024);
+  // One for each GPU.
+  if (train.shards == 0 && train.device != "cpu" && workforce.members > 1)
+    train.shards = workforce.members;
   if (train.shards == 0)
     train.shards = workforce.members *
                    std::bit_floor(std::clamp<uint64_t>(

@@ -5,21 +5,11 @@
 #include "fitmill/base/log.h"
 
 namespace fitmill {
-namespace {
-
-using device::Precision;
-
-Precision precision_of(const std::string& name) {
-  if (name == "fp32") return Precision::kFp32;
-  return name == "tf32" ? Precision::kTf32 : Precision::kBf16;
-}
-
-}  // namespace
 
 DeviceTrainer::DeviceTrainer(const Parts& parts, std::shared_ptr<const device::Device> device)
     : Trainer(parts),
       device_(std::move(device)),
-      precision_(precision_of(parts.config.train.precision)),
+      precision_(device::precision_of(parts.config.train.precision)),
       copy_stream_(device_->new_stream()),
       step_stream_(device_->new_stream()),
       parts_(shard_count_) {

@@ -21,10 +21,12 @@ ShardRows rows_of(const Input& input, std::span<const at::Tensor> matrices) {
 
 }  // namespace
 
-Shards::Shards(TrainingState& state, Range numbers)
+Shards::Shards(TrainingState& state, Range numbers, std::unique_ptr<device::DeviceShard> on_device)
     : state_(state),
       numbers_(numbers),
-      parameter_count_(state.network_.replica.parameters().size()) {
+      parameter_count_(state.network_.replica.parameters().size()),
+      on_device_(std::move(on_device)),
+      takes_turns_(on_device_ != nullptr) {
   const std::vector<NamedTensor> shared = state.network_.replica.state();
   for (size_t i = 0; i < numbers.size(); ++i) {
     const Replica replica(state.blueprint_, state.seed_);
@@ -87,8 +89,7 @@ void Shards::find_gradients(uint64_t step, float scale) {
     const uint64_t seed = state_.noise_seed(step, numbers_.begin + i);
     std::optional<GeneratorScope> generator;
     if (takes_turns_) generator.emplace(seed);
-    shards_[i].feeds[turn_].input.seed_noise(seed);
-    find_own_gradients(shards_[i], scale);
+    find_own_gradients(shards_[i], scale, seed);
   };
   const at::Tensor before =
       state_.blueprint_.is_custom() && !takes_turns_ ? generator_state() : at::Tensor();
@@ -104,7 +105,7 @@ void Shards::find_gradients(uint64_t step, float scale) {
   for (size_t i = 0; i < size(); ++i) find(i);
 }
 
-void Shards::find_own_gradients(Shard& shard, float scale) const {
+void Shards::find_own_gradients(Shard& shard, float scale, uint64_t noise_seed) const {
   const ShardScope scope;
   const at::AutoGradMode with_gradients(true);
   auto& [batch, input] = shard.feeds[turn_];
@@ -117,14 +118,20 @@ void Shards::find_own_gradients(Shard& shard, float scale) const {
   }
 
   shard.loss = 0;
-  if (batch.rows > 0) {
+  const auto gradients_of = [&](const at::Tensor& logits) {
+    const at::Tensor gradients = scratch(logits.sizes());
+    shard.loss = state_.training_heads_.loss(in(logits), batch, scale, out(gradients));
+    return std::isfinite(shard.loss) ? gradients : at::Tensor();
+  };
+  if (batch.rows > 0 && on_device_) {
+    shard.gradients =
+        on_device_->find_gradients(shard.replica, batch, input, noise_seed, gradients_of);
+  } else if (batch.rows > 0) {
+    input.seed_noise(noise_seed);
     const at::Tensor logits = shard.replica.forward(input);
-    const at::Tensor logit_gradients = scratch(logits.sizes());
-    shard.loss = state_.training_heads_.loss(in(logits), batch, scale, out(logit_gradients));
-    if (std::isfinite(shard.loss)) {
-      shard.gradients =
-          torch::autograd::grad({logits}, leaves, {logit_gradients}, /*retain_graph=*/false,
-                                /*create_graph=*/false, /*allow_unused=*/true);
+    if (const at::Tensor of_logits = gradients_of(logits); of_logits.defined()) {
+      shard.gradients = torch::autograd::grad({logits}, leaves, {of_logits}, /*retain_graph=*/false,
+                                              /*create_graph=*/false, /*allow_unused=*/true);
     }
   }
   shard.gradients.resize(leaves.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/device_shard.h"
 #include "estimator/training_data.h"
 #include "estimator/training_state.h"
 #include "fitmill/embedding/owner.h"
@@ -15,8 +16,8 @@ class Shards {
     Input input;
   };
 
-  /// `state` must outlive it.
-  Shards(TrainingState& state, Range numbers);
+  /// `state` must outlive it. Given a device, the shards take turns on that.
+  Shards(TrainingState& state, Range numbers, std::unique_ptr<device::DeviceShard> on_device = {});
 
   [[nodiscard]] size_t size() const { return shards_.size(); }
 
@@ -60,15 +61,16 @@ class Shards {
   };
 
   void load_into(size_t turn, TrainingData& data, uint64_t step);
-  void find_own_gradients(Shard& shard, float scale) const;
+  void find_own_gradients(Shard& shard, float scale, uint64_t noise_seed) const;
 
   TrainingState& state_;
   Range numbers_;
   size_t parameter_count_;
   std::vector<Shard> shards_;
   size_t turn_ = 0;
-  /// Whether the model has been seen to draw from LibTorch's global generator.
-  bool takes_turns_ = false;
+  std::unique_ptr<device::DeviceShard> on_device_;
+  /// Whether they share a device, or the model has been seen to draw from LibTorch's generator.
+  bool takes_turns_;
 };
 
 }  // namespace fitmill

@@ -63,6 +63,27 @@ def test_other_settings_give_the_same_bits_too(train, settings):
     assert (evicted > 0) == ("max_megabytes" in settings)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "train.shards=0 model.dropout=0.2 model.batch_norm=true optimizer.name=momentum",
+        "model.name=din features.list=user features.shared=item=user table.min_count=2",
+    ],
+)
+def test_ranks_on_devices_match_the_cpu(fitmill, train, device, settings):
+    # Adagrad's first step is as large for a gradient of a rounding error as for any other.
+    settings += " optimizer.epsilon=0.001 train.batch_size=512 train.precision=fp32"
+    shards = 2 if "shards=0" in settings else 4
+    train(0, "cpu", f"{settings} train.shards={shards} train.max_steps=30")
+    for steps in 10, 30:
+        result = train(2, "ranks", f"{settings} train.max_steps={steps}", f"--device={device}")
+    assert "The table stays in the hosts' memory" in result.stderr
+    assert manifest_of("ranks")["settings"]["train.shards"] == shards
+    expected = fitmill.probabilities("cpu", "rows.csv")
+    assert expected.std() > 0.01
+    assert fitmill.probabilities("ranks", "rows.csv") == pytest.approx(expected, abs=1e-4)
+
+
 def test_a_checkpoint_resumes_on_any_count_of_ranks(train):
     settings = "optimizer.name=adam valid.fraction=0 train.summary_steps=10 train.max_steps="
     train(0, "whole", settings + "200")

@@ -43,9 +43,9 @@ Workforce Member::workforce() const {
 }
 
 TeamTrainer& Member::make_trainer(const Trainer::Parts& parts) {
-  if (parts.config.train.device != "cpu")
-    throw Error("several processes can train together only on the CPU")
-        .with_hint("leave out --device or --distribution");
+  if (link_ != nullptr && parts.config.train.device != "cpu")
+    throw Error("the workers of parameter servers train only on the CPU")
+        .with_hint("leave out --device, or use --distribution mpi");
   if (link_ != nullptr) return *(trainer_ = std::make_unique<WorkerTrainer>(parts, *link_));
   if (team_->size() > kPartitions) {
     throw Error("a table is split over at most {} ranks, and there are {}", kPartitions,

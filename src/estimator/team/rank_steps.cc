@@ -11,11 +11,12 @@ namespace fitmill {
 
 using distribute::one;
 
-RankSteps::RankSteps(TrainingState& state, distribute::Team& team)
+RankSteps::RankSteps(TrainingState& state, distribute::Team& team,
+                     std::unique_ptr<device::DeviceShard> on_device)
     : state_(state),
       team_(team),
       own_(shards_of(team.rank())),
-      shards_(state, own_),
+      shards_(state, own_, std::move(on_device)),
       owners_(state, team.rank(), team.size()),
       headers_ahead_(state.shard_count_),
       losses_(state.shard_count_),

@@ -13,8 +13,9 @@ namespace fitmill {
 /// 2. Shards send gradients to their owners. With these go the next step's keys.
 class RankSteps {
  public:
-  /// Both must outlive it.
-  RankSteps(TrainingState& state, distribute::Team& team);
+  /// `state` and `team` must outlive it. `on_device` may be null.
+  RankSteps(TrainingState& state, distribute::Team& team,
+            std::unique_ptr<device::DeviceShard> on_device);
 
   void start() { shards_.share_buffers(); }
 

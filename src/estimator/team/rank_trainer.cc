@@ -1,6 +1,7 @@
 #include "estimator/team/rank_trainer.h"
 
 #include "estimator/model_dir.h"
+#include "fitmill/base/log.h"
 
 namespace fitmill {
 
@@ -9,7 +10,16 @@ using distribute::Packer;
 using distribute::Unpacker;
 
 RankTrainer::RankTrainer(const Parts& parts, distribute::Team& team)
-    : TeamTrainer(parts, team, team.size()), steps_(*this, team) {}
+    : TeamTrainer(parts, team, team.size()), steps_(*this, team, device_for(parts.config.train)) {}
+
+std::unique_ptr<device::DeviceShard> RankTrainer::device_for(const TrainOptions& train) const {
+  const auto opened = device::open_device(train.device, team_.seat_on_host());
+  if (!opened) return nullptr;
+  log::info("Using {}, with products in {}. The table stays in the hosts' memory.", opened->name(),
+            train.precision);
+  return std::make_unique<device::DeviceShard>(opened, device::precision_of(train.precision),
+                                               blueprint_, network_.layout);
+}
 
 void RankTrainer::check_folder(const std::filesystem::path& model_dir) {
   order(Order::kLookIn, Packer().add(std::filesystem::absolute(model_dir).string()));

@@ -19,6 +19,8 @@ class RankTrainer final : public TeamTrainer, private SplitTable {
   SplitTable* split_table() override { return this; }
 
  private:
+  [[nodiscard]] std::unique_ptr<device::DeviceShard> device_for(const TrainOptions& train) const;
+
   KeyTally count_together(TrainingData& data, uint64_t steps, uint32_t least) override;
   void start_together() override;
   Stretch step_together(TrainingData& data, Range steps, std::span<const Rates> rates) override;

@@ -107,6 +107,10 @@ class World final : public Team {
     });
   }
 
+  [[nodiscard]] size_t seat_on_host() const override {
+    return std::ranges::count(std::span(places_).first(rank()), places_[rank()].host, &Place::host);
+  }
+
   void finish() override {
     const std::scoped_lock lock(mutex_);
     requests_.assign(1, MPI_REQUEST_NULL);
