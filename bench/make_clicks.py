@@ -60,7 +60,7 @@ def chunks(rows: int, seed: int, world: int, layout: Layout) -> Iterator[pa.Tabl
     rng = np.random.default_rng([seed, 1])
 
     def draw(field: int, count: int) -> NDArray[np.intp]:
-        return np.searchsorted(cdfs[field], rng.random(count) * cdfs[field][-1])
+        return np.asarray(np.searchsorted(cdfs[field], rng.random(count) * cdfs[field][-1]))
 
     for start in range(0, rows, CHUNK):
         n = min(CHUNK, rows - start)

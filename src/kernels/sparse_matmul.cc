@@ -53,7 +53,7 @@ struct Nonzeros {
   void find(In a, bool transposed, Range rows, size_t depth) {
     places.resize(divide_up(depth, kBlockDepth) * rows.size());
     values.resize(depth * rows.size() + kLanes);
-    uint64_t* place = places.data();
+    size_t filled = 0;
     float* value = values.data();
     for (size_t block = 0; block * kBlockDepth < depth; ++block) {
       for (size_t first = rows.begin; first < rows.end; first += kBlockDepth) {
@@ -69,7 +69,7 @@ struct Nonzeros {
             value += hn::CountTrue(kFloats, live);
             bits |= hn::BitsFromMask(kFloats, live) << k;
           }
-          *place++ = bits;
+          places[filled++] = bits;
         }
       }
     }
@@ -157,8 +157,8 @@ bool matmul_skipping_zeros(In a, In b, Out out, const MatmulOptions& options) {
     return true;
   }
   multiply(b, a, {.count = out.width, .width = out.count}, options,
-           [&](Range columns, Range rows, In sums) {
-             store(rows, columns, panel_of(sums, true, {0, sums.width}, {0, sums.count}, true));
+           [&](Range across, Range down, In sums) {
+             store(down, across, panel_of(sums, true, {0, sums.width}, {0, sums.count}, true));
            });
   return true;
 }

@@ -57,8 +57,8 @@ class Training:
         return {**sizes, **rest, "optimizer": self.optimizer}
 
     def run_peer(self, folder: Path, *flags: str) -> Finished:
-        arguments = "train", self.model, cached(self.log.path()), folder, *flags
-        return run_peer("torch_peer", *arguments, shape=self.shape())
+        data = cached(self.log.path())
+        return run_peer("torch_peer", "train", self.model, data, folder, *flags, shape=self.shape())
 
     def whole(self, name: str) -> Row:
         """From the start of the process to a saved model."""
@@ -85,7 +85,7 @@ class Training:
         flops = workloads.FLOPS_PER_ROW.get(self.model, 0)
         if self.model == "deepfm":
             flops = workloads.deepfm_flops(self.fields, self.width)
-        peers = {"PyTorch": peer, "PyTorch, compiled": partial(peer, "--compile")}
+        peers = {"PyTorch": partial(peer), "PyTorch, compiled": partial(peer, "--compile")}
         return Row(name, "CLI", own, peers, self.log.rows, flops * self.log.rows)
 
 
