@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <csignal>
 #include <cstdio>
 #include <mutex>
 #include <thread>
@@ -61,6 +62,8 @@ void start_mpi() {
   int level = 0;
   MPI_Initialized(&was_started);
   if (was_started == 0) {
+    // As ranks end, MPI may write to a socket that a peer has closed, which must not kill this one.
+    (void)std::signal(SIGPIPE, SIG_IGN);
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
     (void)std::atexit(end_mpi);
     (void)std::at_quick_exit(end_mpi);
