@@ -12,6 +12,7 @@ from harness import data, report
 from harness.fitmill import program
 from harness.paths import BENCH, BUILD, scratch
 from harness.process import run
+from harness.sweep.training import TOWER
 
 type Command = Callable[[Path], Sequence[str | Path]]
 
@@ -21,15 +22,6 @@ config, model_dir, data = sys.argv[1:]
 """
 TRAIN = ESTIMATOR + "fitmill.Estimator(model_dir, config=config).train(data)"
 EVALUATE = ESTIMATOR + "fitmill.Predictor(model_dir).evaluate(data)"
-TRAIN_TOWER = (
-    ESTIMATOR
-    + f"""
-import functools, runpy
-DeepFm = runpy.run_path("{BENCH.parent}/examples/python/custom_model.py")["DeepFm"]
-tower = functools.partial(DeepFm, hidden=(400, 400, 400))
-fitmill.Estimator(model_dir, config=config, model=tower).train(data)
-"""
-)
 FM, DEEPFM = (BENCH / f"workloads/{name}.yaml" for name in ("fm", "deepfm"))
 
 
@@ -68,7 +60,7 @@ def beside_pytorch(log: Path, repeat: int) -> None:
         return lambda at: [sys.executable, "-m", f"peers.{name}", "train", "deepfm", log, at / "m"]
 
     commands: dict[str, Command] = {
-        "as a custom model": lambda at: [sys.executable, "-c", TRAIN_TOWER, DEEPFM, at / "m", log],
+        "as a custom model": lambda at: [sys.executable, "-c", TOWER, at / "m", DEEPFM, log],
         "in plain PyTorch": peer("plain_torch_peer"),
         "the tuned PyTorch peer": peer("torch_peer"),
         "the built-in `deepfm`": lambda at: [sys.executable, "-c", TRAIN, DEEPFM, at / "m", log],

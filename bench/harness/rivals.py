@@ -1,12 +1,14 @@
 """The list of peers, and how one is measured."""
 
+import json
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import data, envs
 from harness.paths import BENCH, WORK, scratch
-from harness.process import RunError, run
+from harness.process import Finished, RunError, run
 from harness.results import Result
 from peers.common import COLLECTION, CORES, MODELS, SCORES_FILE
 
@@ -41,6 +43,18 @@ def variables() -> dict[str, str]:
     return OFFLINE | TUNING | ({"CXX": str(compiler)} if compiler else {})
 
 
+def run_peer(
+    module: str,
+    *arguments: str | Path,
+    shape: Mapping[str, int | str] | None = None,
+    environment: str | None = None,
+) -> Finished:
+    """`environment` is None for the project's own."""
+    python = envs.python_of(environment) if environment else sys.executable
+    added = variables() | {"PEER_SHAPE": json.dumps(shape or {})}
+    return run([python, "-m", f"peers.{module}", *arguments], added)
+
+
 @dataclass(frozen=True)
 class Peer:
     module: str
@@ -56,14 +70,14 @@ class Peer:
         torch.compile's cache.
         """
         with scratch() as folder:
-            run(self._command("train", model, self._files(data.WARM_UP)[0], folder), variables())
+            self._run("train", model, self._files(data.WARM_UP)[0], folder)
         train, test = self._files(log)
         with scratch() as folder:
-            finished = run(self._command("train", model, data.cached(train), folder), variables())
+            finished = self._run("train", model, data.cached(train), folder)
             line = finished.json("version", "rows", "step_seconds")
             if line["rows"] not in {None, log.rows}:
                 raise RunError(f"trained on {line['rows']} rows of {log.rows}")
-            run(self._command("predict", model, test, folder), variables())
+            self._run("predict", model, test, folder)
             auc = run([sys.executable, BENCH / "score.py", data.TEST.path(), folder / SCORES_FILE])
         return Result(
             rows=log.rows,
@@ -77,9 +91,8 @@ class Peer:
     def _files(self, log: data.ClickLog) -> tuple[Path, Path]:
         return data.as_libsvm(log) if self.libsvm else (log.path(), data.TEST.path())
 
-    def _command(self, action: str, model: str, file: Path, folder: Path) -> list[str | Path]:
-        python = envs.python_of(self.environment) if self.environment else sys.executable
-        return [python, "-m", f"peers.{self.module}", action, model, file, folder, *self.options]
+    def _run(self, *arguments: str | Path) -> Finished:
+        return run_peer(self.module, *arguments, *self.options, environment=self.environment)
 
 
 PEERS = {

@@ -1,13 +1,12 @@
 """The comparisons that are not a model of the click log beside its peers."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness import data, envs, fitmill, report, rivals
+from harness import data, fitmill, report, rivals
 from harness.paths import BENCH, BUILD, scratch
-from harness.process import RunError, run
+from harness.process import RunError
 from harness.results import Result
 
 type Runs = dict[str, Callable[[], Result]]
@@ -17,9 +16,8 @@ FASHION_FILES = [FASHION / f"train-{name}-ubyte.gz" for name in ("images-idx3", 
 
 
 def _peer(environment: str | None, module: str, *arguments: str | Path) -> Result:
-    python = envs.python_of(environment) if environment else sys.executable
     with scratch() as folder:
-        finished = run([python, "-m", f"peers.{module}", *arguments, folder], rivals.variables())
+        finished = rivals.run_peer(module, *arguments, folder, environment=environment)
     line = finished.json("version", "rows", "step_seconds")
     seconds, peak = finished.seconds, finished.peak_bytes
     return Result(line["rows"], seconds, line["step_seconds"], peak, version=line["version"])

@@ -12,8 +12,9 @@ from harness import envs, fitmill, servers, tables
 from harness.data import ClickLog
 from harness.load import running
 from harness.process import run
+from harness.rivals import run_peer
 from harness.sweep import models
-from harness.sweep.row import Row, reported_seconds, run_peer, run_python
+from harness.sweep.row import Row, reported_seconds, run_python
 from harness.sweep.training import DEEPFM, FM, Training
 
 LOG = ClickLog(9000, seed=2)
@@ -47,7 +48,7 @@ def _calls(size: int) -> Path:
 
 def _onnx_runtime(training: Training, size: int) -> float:
     arguments = models.onnx(training), _calls(size)
-    return reported_seconds(run_peer("serving_peer", *arguments, python=envs.python_of("serving")))
+    return reported_seconds(run_peer("serving_peer", *arguments, environment="serving"))
 
 
 def _in_process(training: Training, size: int) -> Iterator[Row]:

@@ -8,8 +8,9 @@ from pathlib import Path
 from harness import fitmill
 from harness.data import ClickLog, cached
 from harness.process import run
+from harness.rivals import run_peer
 from harness.sweep import models
-from harness.sweep.row import Row, run_peer
+from harness.sweep.row import Row
 from harness.sweep.training import DEEPFM, FM, HUGE, Training
 
 

@@ -4,9 +4,9 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from harness import envs, fitmill
+from harness import fitmill
 from harness.paths import WORK
-from harness.sweep.row import run_peer
+from harness.rivals import run_peer
 from harness.sweep.training import Training
 
 
@@ -38,5 +38,5 @@ def onnx(training: Training) -> Path:
     """Fitmill's own weights, as the serving peers take them."""
     folder = new_folder()
     arguments = own(training) / "best", training.log.path(), folder
-    run_peer("serving_peer", *arguments, python=envs.python_of("serving"))
+    run_peer("serving_peer", *arguments, environment="serving")
     return folder

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from harness import envs, fitmill, tables
+from harness import fitmill, tables
 from harness.process import run
-from harness.sweep.row import Row, reported_seconds, run_peer
+from harness.rivals import run_peer
+from harness.sweep.row import Row, reported_seconds
 
 ROWS = 1_000_000
 FORMATS = ("csv", "csv.gz", "jsonl", "parquet", "arrow", "tfrecord", "libsvm", "libffm")
@@ -20,9 +21,7 @@ def _peer(case: tables.Case) -> float:
     arguments = case.path(ROWS), case.format, str(case.counts)
     if case.format in tables.READ_BY_ARROW:
         return reported_seconds(run_peer("arrow_reader", *arguments, "--encode"))
-    return reported_seconds(
-        run_peer("tf_data_reader", *arguments, python=envs.python_of("estimator"))
-    )
+    return reported_seconds(run_peer("tf_data_reader", *arguments, environment="estimator"))
 
 
 def rows() -> Iterator[Row]:

@@ -1,12 +1,10 @@
 """One job, as Fitmill and its peers do it."""
 
-import json
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import rivals
 from harness.paths import BUILD
 from harness.process import Finished, run
 
@@ -22,16 +20,6 @@ class Row:
     peers: Mapping[str, Timer]
     count: int | None = None  # What the job has of rows or requests, if it is shown as a rate.
     flops: int = 0  # Its dense arithmetic, if that is a limit.
-
-
-def run_peer(
-    module: str,
-    *arguments: str | Path,
-    shape: Mapping[str, int | str] | None = None,
-    python: str | Path = sys.executable,
-) -> Finished:
-    variables = rivals.variables() | {"PEER_SHAPE": json.dumps(shape or {})}
-    return run([python, "-m", f"peers.{module}", *arguments], variables)
 
 
 def run_python(code: str, *arguments: str | Path) -> Finished:

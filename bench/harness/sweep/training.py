@@ -9,7 +9,8 @@ from harness import fitmill, scenarios, workloads
 from harness.data import ClickLog, cached
 from harness.paths import BENCH, BUILD, scratch
 from harness.process import Finished
-from harness.sweep.row import Row, run_peer, run_python
+from harness.rivals import run_peer
+from harness.sweep.row import Row, run_python
 from peers.common import COLLECTION, COUNTS, MODELS
 
 TOWER = f"""
